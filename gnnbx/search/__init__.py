@@ -1,0 +1,1 @@
+"""Two ways to search the space of graphs: gradient descent on a sampler, and discrete edits."""
