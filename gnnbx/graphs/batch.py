@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 class GraphBatch:
     """B graphs on N slots. A slot is a node when it has an edge, so edge edits also add and remove nodes."""
 
-    edges: np.ndarray  # [B, N, N] uint8, symmetric: 0 for no edge, else 1 + the edge's type
+    edges: np.ndarray  # [B, N, N] integers, symmetric: 0 for no edge, else 1 + the edge's type
     labels: np.ndarray  # [B, N] int64: each slot's node type
 
     def __len__(self) -> int:

@@ -13,6 +13,7 @@ from gnnbx.graphs.space import GraphSpace
 
 FEATURES = ("one-hot", "index", "continuous", "constant", "degree", "none")
 EDGE_KEYS = ("edge_attr", "edge_weight", "edge_type")
+MAX_EDGE_TYPES = 255  # a search stores them in a byte
 NODE_ROWS, EDGE_ROWS = 512, 32  # how many observed rows stand in for continuous features
 
 
@@ -53,6 +54,8 @@ def infer_space(
     edge_values, edge_rows = _stack(graphs, edge_key), None
     if edge_values is not None and len(edge_values):
         edge_rows = _rows(edge_values, _kind(edge_values), EDGE_ROWS)
+        if len(edge_rows) > MAX_EDGE_TYPES:
+            raise ValueError(f"There are {len(edge_rows)} edge types, over the limit of {MAX_EDGE_TYPES}.")
         edge_names = _names("edge", edge_names, _kind(edge_values), edge_rows)
     return GraphSpace(
         features, node_rows, edge_rows, edge_key, degree_columns, max_degree,

@@ -13,8 +13,6 @@ from torch_geometric.data import Batch, Data
 
 from gnnbx.graphs.batch import GraphBatch
 
-MAX_EDGE_TYPES = 255  # edge types are stored in a byte
-
 
 @dataclass(frozen=True, eq=False)
 class GraphSpace:
@@ -119,8 +117,8 @@ class GraphSpace:
     def encode(self, graphs: Sequence[Data], slots: int | None = None) -> GraphBatch:
         """The reverse of `decode`. Self-loops and isolated nodes are lost."""
         slots = slots or max(graph.num_nodes for graph in graphs)
-        count = len(graphs)
-        batch = GraphBatch(np.zeros((count, slots, slots), np.uint8), np.zeros((count, slots), np.int64))
+        count, dtype = len(graphs), np.uint8 if self.edge_types < 256 else np.int32
+        batch = GraphBatch(np.zeros((count, slots, slots), dtype), np.zeros((count, slots), np.int64))
         for b, graph in enumerate(graphs):
             source, target = graph.edge_index.cpu().numpy()
             once = source < target
@@ -132,8 +130,6 @@ class GraphSpace:
         """This space plus the feature rows of `graphs`, so that `encode` keeps them exactly."""
         node_rows = _union(self.node_rows, [self.own_features(g) for g in graphs])
         edge_rows = _union(self.edge_rows, [getattr(g, self.edge_key, None) for g in graphs])
-        if edge_rows is not None and len(edge_rows) > MAX_EDGE_TYPES:
-            raise ValueError(f"Editing real graphs needs at most {MAX_EDGE_TYPES} distinct edge features.")
         return replace(self, node_rows=node_rows, edge_rows=edge_rows)
 
     def to_networkx(self, graph: Data) -> nx.Graph:

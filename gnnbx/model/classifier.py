@@ -99,6 +99,11 @@ class Classifier:
         """Whether soft edges behave like real ones in this model, so that the paper's method applies."""
         return self._engine.soft_edges is not None
 
+    @property
+    def accuracy(self) -> float:
+        """On the held-out graphs behind ``confusion``; NaN where that is not known."""
+        return np.nan if self.confusion is None else float(self.confusion.trace() / self.confusion.sum())
+
     def class_index(self, cls: ClassRef) -> int:
         """The index of a class given by name (in any letter case) or by index."""
         if isinstance(cls, Tensor) and cls.numel() == 1:
@@ -228,9 +233,8 @@ class Classifier:
         }  # fmt: skip
         if "data" in self.about:
             rows["trained on"] = self.about["data"]
-        if self.confusion is not None and self.confusion.sum():
-            total = self.confusion.sum()
-            rows["test accuracy"] = f"{self.confusion.trace() / total:.3f} on {total:,} held-out graphs"
+        if self.confusion is not None:
+            rows["test accuracy"] = f"{self.accuracy:.3f} on {self.confusion.sum():,} held-out graphs"
         return rows
 
     def __repr__(self) -> str:

@@ -1,0 +1,152 @@
+"""PAGE (Shin et al., 2022): cluster a class's graphs, and find what the central ones have in common."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.decomposition import PCA
+from sklearn.mixture import GaussianMixture
+from torch_geometric.data import Data
+
+from gnnbx._util import MAX_NODES, check_count, check_seed, progress_bar
+from gnnbx.graphs.batch import GraphBatch
+from gnnbx.methods.regions import data_regions, require_members
+from gnnbx.model.classifier import Classifier, ClassRef
+from gnnbx.results import Prototypes
+
+BEAM = 256  # partial tuples kept; the search for the best tuple is exact below this
+STARTS = 12
+DAMPING = 0.1  # of a tuple's score, for each earlier search that began at it or went through it
+TIE = 0.01  # the smallest subgraph within this of the best probability wins
+
+
+def prototypes(
+    clf: Classifier, graphs: Any, cls: ClassRef, *, clusters: int = 2, k: int = 3, max_nodes: int = 12, seed: int = 0,
+    progress: bool = True,
+) -> Prototypes:  # fmt: skip
+    """For each cluster of the graphs predicted as `cls`, a connected subgraph that its `k` central graphs share."""
+    index, seed = clf.class_index(cls), check_seed(seed)
+    check_count("clusters", clusters, 1, 100)
+    check_count("k", k, 2, 20)
+    check_count("max_nodes", max_nodes, 2, 100)
+    if advice := clf.missing("pooled") or clf.missing("nodes"):
+        raise ValueError(advice)
+    sample, name = data_regions(clf, graphs), clf.class_names[index]
+    members = require_members(clf, sample, index)
+    if len(members) < clusters * k:
+        raise ValueError(
+            f"The class {name!r} is too small: {len(members)} graphs are predicted as it, and {clusters} clusters "
+            f"of k={k} need {clusters * k}. Give more graphs, or lower clusters or k."
+        )
+    assert sample.outputs.pooled is not None
+    distances = mahalanobis_to_centres(sample.outputs.pooled[members].double().numpy(), clusters, seed)
+
+    rows, notes = [], []
+    for cluster, distance in enumerate(progress_bar(distances, show=progress, desc="Prototypes")):
+        chosen = members[distance.argsort(kind="stable")[:k]].tolist()
+        sources = [sample.graphs[i] for i in chosen]
+        if best := _Matching(clf, sources).best(index, max_nodes):
+            rows.append((*best, sources, chosen))
+        else:
+            notes.append(f"Cluster {cluster} has no common subgraph: its {k} graphs share no edge between the same types.")
+    if not rows:
+        raise ValueError(f"{' '.join(notes)} Try a smaller k, or more clusters.")
+    found, growth, growth_probs, sources, chosen = (list(column) for column in zip(*rows))
+    return Prototypes(
+        title=f"PAGE prototypes of {name}", graphs=found, probs=clf._engine.run(found, embed=False).probs, classes=[index],
+        class_names=clf.class_names, space=clf.space, stages=["page"] * len(found), steps=[g.num_nodes for g in found],
+        seed=seed, settings={"clusters": clusters, "k": k, "max_nodes": max_nodes}, requested=clusters, runs=clusters,
+        failures=len(notes), notes=notes, sources=sources, source_index=chosen, growth=growth, growth_probs=growth_probs,
+        matches=[tuples[: graph.num_nodes] for tuples, graph in zip(growth, found)],
+    )  # fmt: skip
+
+
+def mahalanobis_to_centres(embeddings: np.ndarray, clusters: int, seed: int) -> np.ndarray:
+    """[clusters, n]: each embedding's Mahalanobis distance to each centre of a Gaussian mixture."""
+    distinct = len(np.unique(embeddings.round(6), axis=0))
+    if distinct <= clusters:
+        raise ValueError(
+            f"The covariance is singular: the class has only {distinct} distinct embedding(s), too few for "
+            f"{clusters} cluster(s). Give more varied graphs, or lower clusters."
+        )
+    # Embeddings fill few of their dimensions, so fit only in those that vary and that the sample can support.
+    pca = PCA(svd_solver="full").fit(embeddings)
+    varying = int((pca.explained_variance_ratio_ > 1e-6).sum())
+    points = pca.transform(embeddings)[:, : max(1, min(varying, distinct // (5 * clusters)))]
+    points /= points[:, 0].std()
+    mixture = GaussianMixture(clusters, reg_covar=1e-6, random_state=seed, max_iter=300).fit(points)
+    centres = zip(mixture.means_, mixture.precisions_cholesky_)
+    return np.stack([np.linalg.norm((points - mean) @ root, axis=1) for mean, root in centres])
+
+
+class _Matching:
+    """Grows a common subgraph of k graphs, one tuple of nodes at a time."""
+
+    def __init__(self, clf: Classifier, sources: Sequence[Data]) -> None:
+        if (largest := max(graph.num_nodes for graph in sources)) > MAX_NODES:
+            raise ValueError(f"A central graph has {largest:,} nodes, over the limit of {MAX_NODES:,}.")
+        self.clf, self.space = clf, clf.space.including(sources)
+        self.graphs = self.space.encode(sources)
+        # Continuous features never match exactly, so there the embeddings alone decide.
+        self.types = self.graphs.labels * (self.space.features != "continuous")
+        self.bonds = self.graphs.edges if self.space.edge_names else self.graphs.edges > 0
+        # With positive and negative parts apart, a product is large only where all k signs agree.
+        signed = [clf._engine.node_embeddings(graph).double() for graph in sources]
+        self.embeddings = [torch.cat([h.relu(), (-h).relu()], 1).numpy() for h in signed]
+        self.visits: Counter[tuple[int, ...]] = Counter()
+
+    def ranked(self, options: list[np.ndarray], keys: np.ndarray) -> list[tuple[float, tuple[int, ...]]]:
+        """Tuples of one option from each graph with equal `keys` [k, N], by the sum of their embeddings' product."""
+        tuples, product = options[0][:, None], self.embeddings[0][options[0]]
+        for g, own in enumerate(options[1:], 1):
+            scores = product @ self.embeddings[g][own].T
+            row, column = (keys[0, tuples[:, 0], None] == keys[g, own]).nonzero()
+            keep = np.argsort(-scores[row, column], kind="stable")[:BEAM]
+            row, nodes = row[keep], own[column[keep]]
+            tuples, product = np.column_stack([tuples[row], nodes]), product[row] * self.embeddings[g][nodes]
+        found = map(tuple, tuples.tolist())
+        return [(score * DAMPING ** self.visits[each], each) for score, each in zip(product.sum(1).tolist(), found)]
+
+    def neighbours(self, matched: list[tuple[int, ...]], anchor: tuple[int, ...]) -> list[tuple[float, tuple[int, ...]]]:
+        """New tuples that the same type of edge joins to `anchor` in every graph."""
+        bonds = self.bonds[np.arange(len(anchor)), anchor].astype(np.int64)
+        options = [np.setdiff1d(np.flatnonzero(row), used) for row, used in zip(bonds, zip(*matched))]
+        return self.ranked(options, self.types * (bonds.max() + 1) + bonds)
+
+    def grow(self, first: tuple[int, ...], max_nodes: int) -> np.ndarray:
+        """[nodes, k]: greedily add the best tuple next to any that is matched already."""
+        matched = [first]
+        while len(matched) < max_nodes:
+            frontier = [option for anchor in matched for option in self.neighbours(matched, anchor)]
+            if not frontier:
+                break
+            matched.append(max(frontier)[1])
+        return np.array(matched)
+
+    def subgraphs(self, tuples: np.ndarray) -> GraphBatch:
+        """The common subgraph on the first 2, 3, ... tuples, with the first graph's features."""
+        bonds = np.stack([self.bonds[g][np.ix_(nodes, nodes)] for g, nodes in enumerate(tuples.T)])
+        edges = self.graphs.edges[0][np.ix_(tuples[:, 0], tuples[:, 0])] * (bonds == bonds[0]).all(0)
+        inside = np.arange(len(tuples)) < np.arange(2, len(tuples) + 1)[:, None]
+        labels = np.tile(self.graphs.labels[0, tuples[:, 0]], (len(inside), 1))
+        return GraphBatch(edges * inside[:, :, None] * inside[:, None, :], labels)
+
+    def best(self, cls: int, max_nodes: int) -> tuple[Data, np.ndarray, np.ndarray] | None:
+        """The subgraph with the highest class probability, its search's tuples, and the probabilities on the way."""
+        candidates, searches = [], 0
+        firsts = self.ranked([np.flatnonzero(mask) for mask in self.graphs.mask], self.types)
+        for _, first in sorted(firsts, reverse=True):
+            if self.visits[first] or len(tuples := self.grow(first, max_nodes)) < 2:
+                continue
+            self.visits.update(map(tuple, tuples.tolist()))
+            graphs = [self.clf._engine.place(graph) for graph in self.space.decode(self.subgraphs(tuples))]
+            probs = self.clf._engine.run(graphs, embed=False).probs[:, cls].numpy()
+            candidates += [(p, graph, tuples, probs) for p, graph in zip(probs, graphs)]
+            if (searches := searches + 1) == STARTS:
+                break
+        if not candidates:
+            return None
+        top = max(candidate[0] for candidate in candidates)
+        return min((c for c in candidates if c[0] >= top - TIE), key=lambda c: (c[1].num_nodes, -c[0]))[1:]
