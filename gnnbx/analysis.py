@@ -76,7 +76,7 @@ def analyze(
         if len(found) < n:
             warnings.warn(found.notes[-1], SearchWarning, stacklevel=2)
         boundaries[c1, c2] = found
-        rows |= _measure(clf, sample, found, gamma, seed)
+        rows |= measure(clf, sample, found, gamma, seed)
 
     confusion, confusion_source = _confusion(clf, sample)
     table = pd.DataFrame(
@@ -106,7 +106,7 @@ def _choose(pairs: Any, named: list[tuple[int, int]], adjacent: Adjacency, thres
     return [max(every, key=lambda pair: np.nan_to_num(adjacent.scores[pair], nan=-1))]
 
 
-def _measure(clf: Classifier, sample: Regions, found: Found, gamma: float, seed: int) -> dict[tuple[int, int], dict[str, Any]]:
+def measure(clf: Classifier, sample: Regions, found: Found, gamma: float, seed: int) -> dict[tuple[int, int], dict[str, Any]]:
     """The table's cells for both directions of one boundary."""
 
     def cells(name: str, estimate: Estimate) -> dict[str, float]:

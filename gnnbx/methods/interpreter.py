@@ -16,7 +16,9 @@ from gnnbx.search.runs import Runs
 
 METHODS = ("gnninterpreter", "xgnn", "edits")
 # Without the warm-up, a random first sample that happens to be in the class would count as its explanation.
-INTERPRETER = Descent(warm_up=20, connectivity=0.1, iterations=300)
+INTERPRETER = Descent(
+    warm_up=20, connectivity=0.1, iterations=200, samples=4, lr=1.2, tau_edges=0.7, restart_after=15, core=0.1, variety=0
+)
 
 
 def interpreter_loss(logits: Tensor, pooled: Tensor | None, cls: int, mean: Tensor | None, mu: float) -> Tensor:
@@ -40,7 +42,7 @@ def class_graphs(
     max_nodes: int | None = None,
     max_edges: int | None = None,
     p_min: float = 0.9,
-    mu: float = 10.0,
+    mu: float = 50.0,
     settings: Descent | None = None,
     valid: Rule = None,
     progress: bool = True,

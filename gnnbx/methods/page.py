@@ -109,26 +109,25 @@ class _Matching:
         found = map(tuple, tuples.tolist())
         return [(score * DAMPING ** self.visits[each], each) for score, each in zip(product.sum(1).tolist(), found)]
 
-    def neighbours(self, matched: list[tuple[int, ...]], anchor: tuple[int, ...]) -> list[tuple[float, tuple[int, ...]]]:
-        """New tuples that the same type of edge joins to `anchor` in every graph."""
-        bonds = self.bonds[np.arange(len(anchor)), anchor].astype(np.int64)
-        options = [np.setdiff1d(np.flatnonzero(row), used) for row, used in zip(bonds, zip(*matched))]
-        return self.ranked(options, self.types * (bonds.max() + 1) + bonds)
+    def frontier(self, matched: list[tuple[int, ...]]) -> list[tuple[float, tuple[int, ...]]]:
+        """New tuples whose nodes have one type, and the same edges to the matched nodes, in every graph."""
+        used = np.array(matched).T  # [k, matched]
+        links = np.stack([bonds[:, nodes] for bonds, nodes in zip(self.bonds, used)])  # [k, N, matched]
+        options = [np.setdiff1d(np.flatnonzero(own.any(1)), nodes) for own, nodes in zip(links, used)]
+        described = np.concatenate([self.types[..., None], links], -1)
+        keys = np.unique(described.reshape(-1, len(matched) + 1), axis=0, return_inverse=True)[1]
+        return self.ranked(options, keys.reshape(self.types.shape))
 
     def grow(self, first: tuple[int, ...], max_nodes: int) -> np.ndarray:
         """[nodes, k]: greedily add the best tuple next to any that is matched already."""
         matched = [first]
-        while len(matched) < max_nodes:
-            frontier = [option for anchor in matched for option in self.neighbours(matched, anchor)]
-            if not frontier:
-                break
+        while len(matched) < max_nodes and (frontier := self.frontier(matched)):
             matched.append(max(frontier)[1])
         return np.array(matched)
 
     def subgraphs(self, tuples: np.ndarray) -> GraphBatch:
         """The common subgraph on the first 2, 3, ... tuples, with the first graph's features."""
-        bonds = np.stack([self.bonds[g][np.ix_(nodes, nodes)] for g, nodes in enumerate(tuples.T)])
-        edges = self.graphs.edges[0][np.ix_(tuples[:, 0], tuples[:, 0])] * (bonds == bonds[0]).all(0)
+        edges = self.graphs.edges[0][np.ix_(tuples[:, 0], tuples[:, 0])]
         inside = np.arange(len(tuples)) < np.arange(2, len(tuples) + 1)[:, None]
         labels = np.tile(self.graphs.labels[0, tuples[:, 0]], (len(inside), 1))
         return GraphBatch(edges * inside[:, :, None] * inside[:, None, :], labels)

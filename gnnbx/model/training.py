@@ -17,6 +17,8 @@ from gnnbx.graphs.infer import infer_space
 from gnnbx.model.classifier import Classifier, class_means, label_of, label_values
 from gnnbx.model.gcn import GCN
 
+SMOOTHING = 0.02  # on separable data the logits would otherwise grow without end, and the band shrink to nothing
+
 
 def train(
     graphs: Any,
@@ -73,7 +75,7 @@ def train(
             total = 0.0
             for chosen in np.array_split(rng.permutation(len(fit)), updates):
                 logits = model.head(norm(batches.pooled(chosen)))
-                loss = nn.functional.cross_entropy(logits, fit_targets[chosen])
+                loss = nn.functional.cross_entropy(logits, fit_targets[chosen], label_smoothing=SMOOTHING)
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()
@@ -95,7 +97,7 @@ def train(
     clf.about = {
         "data": f"{getattr(graphs, 'name', 'graphs')}: {len(fit):,} graphs",
         "settings": {"width": width, "layers": layers, "epochs": epochs, "lr": lr, "batch_size": batch_size,
-                     "test_size": test_size, "label_noise": label_noise, "seed": seed},
+                     "test_size": test_size, "label_noise": label_noise, "label_smoothing": SMOOTHING, "seed": seed},
         "losses": losses,
         "test_indices": test,
         "versions": {"gnnbx": __version__, "torch": str(torch.__version__)},

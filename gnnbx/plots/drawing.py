@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from scipy.sparse.csgraph import shortest_path
 from torch_geometric.data import Data
 
 from gnnbx.graphs.rules import VALENCES
@@ -26,8 +27,17 @@ def layout(pairs: Iterable[Sequence[int]], size: int) -> np.ndarray:
     graph.add_edges_from(map(tuple, pairs))
     firsts = [min(part) for part in nx.connected_components(graph)]
     graph.add_edges_from(zip(firsts, firsts[1:]), weight=2)  # keeps separate parts near, yet apart
-    place = nx.kamada_kawai_layout(graph) if size <= 150 else nx.spring_layout(graph, seed=0)
-    return np.array([place[node] for node in range(size)])
+    if size < 3:
+        return np.linspace([-0.5, 0], [0.5, 0], size)
+    # Classical scaling of the path lengths untangles rings, which Kamada-Kawai alone often leaves twisted.
+    squares = shortest_path(nx.to_scipy_sparse_array(graph).toarray()) ** 2
+    values, vectors = np.linalg.eigh(squares.mean(0) + squares.mean(1)[:, None] - squares.mean() - squares)
+    place = vectors[:, [-1, -2]] * np.abs(values[[-1, -2]] / 2) ** 0.5 + np.random.default_rng(0).normal(0, 0.1, (size, 2))
+    if size <= 150:
+        place = np.array(list(nx.kamada_kawai_layout(graph, pos=dict(enumerate(place))).values()))
+    place = place @ np.array([[1, 1], [-1, 1]])  # the long axis goes on the diagonal, where there is most room
+    place -= (place.max(0) + place.min(0)) / 2
+    return place / np.abs(place).max()
 
 
 def _pairs(graph: Data) -> np.ndarray:
@@ -67,14 +77,14 @@ def draw(
         alpha=1 if once.sum() < 150 else 0.25,
     ))  # fmt: skip
     lettered = numbers or _is_molecule(space) or len(space.node_names) > len(COLOURS)
-    area = float(np.clip((3200 if lettered else 1300) / len(place), 10, 200 if lettered else 110))
+    area = float(np.clip((2200 if lettered else 1100) / len(place), 10, 200 if lettered else 110))
     ringed = place[list(marked_nodes)]
-    ax.scatter(ringed[:, 0], ringed[:, 1], s=area * 1.6 + 50, facecolors="none", edgecolors=MARK, linewidths=1.4, zorder=3)
+    ax.scatter(ringed[:, 0], ringed[:, 1], s=area * 1.3 + 40, facecolors="none", edgecolors=MARK, linewidths=1.4, zorder=3)
     ax.scatter(place[:, 0], place[:, 1], s=area, c=[_node_colour(space, t) for t in types], edgecolors="white", linewidths=0.6, zorder=2)
     for node, (x, y) in enumerate(place if lettered and len(place) <= 80 else []):
         label = str(node) if numbers else plain(space.node_names[types[node]][:3])
         ax.text(x, y, label, ha="center", va="center_baseline", size=0.62 * area**0.5, zorder=4)
-    ax.set(xlim=(-1.15, 1.15), ylim=(-1.15, 1.15), aspect="equal")
+    ax.set(xlim=(-1.22, 1.22), ylim=(-1.22, 1.22))
     ax.set_title(plain(title), size=9, y=1.0)
     ax.set_axis_off()
     return fig

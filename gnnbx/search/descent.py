@@ -31,7 +31,7 @@ class Descent:
     budget: float | None = None  # B of Eq. 7; by default max_edges
     tau_edges: float = 0.15
     tau_nodes: float = 0.15
-    samples: int = 4  # K
+    samples: int = 8  # K
     optimiser: str = "adam"  # or "sgd"
     lr: float = 0.6
     l1: float = 0.0
@@ -40,8 +40,9 @@ class Descent:
     iterations: int = 500  # in all: a restart does not reset the count
     warm_up: int = 0  # iterations before a run may stop
     stop_on: str = "samples"  # Ψ is tested on the K hardened samples, or on the "expected" graph
-    restart_after: int | None = 40  # iterations with no gain, after which a run draws new parameters
+    restart_after: int | None = 30  # iterations with no gain, after which a run draws new parameters
     variety: float = 1.0  # how strongly each start leans to some node types
+    core: float = 0.3  # each start puts its edges among a random share of the nodes, from this to all
     density: float | None = None  # the first edge probability; by default random, within max_edges
 
     def __post_init__(self) -> None:
@@ -50,6 +51,7 @@ class Descent:
         for name in ("l1", "l2", "connectivity", "variety", "budget"):
             check_number(name, getattr(self, name) or 0, 0, 1e6)
         check_number("density", self.density or 0, 0, 1)
+        check_number("core", self.core, 0, 1)
         check_count("samples", self.samples, 1, 1024)
         check_count("iterations", self.iterations)
         check_count("warm_up", self.warm_up, 0, self.iterations)
@@ -87,10 +89,11 @@ def descend(
     slots, k = limits.max_nodes, settings.samples
 
     def fresh(runs: int) -> Sampler:  # line 1
-        edges = rng.uniform(0.5, 1, runs) * limits.max_edges
+        cores = np.ceil(rng.uniform(settings.core, 1, runs) * slots).clip(2)
+        density = np.minimum(rng.uniform(0.5, 1, runs) * limits.max_edges / (cores * (cores - 1) / 2), 0.6)
         if settings.density is not None:
-            edges[:] = settings.density * slots * (slots - 1) / 2
-        return Sampler.random(edges, slots, limits.space, settings.variety, generator, engine.like)
+            density[:] = settings.density
+        return Sampler.random(cores, density, slots, limits.space, settings.variety, generator, engine.like)
 
     sampler, active = fresh(count), np.arange(count)
     final = sampler[active]  # momentum keeps moving a finished run, so its last state is kept here

@@ -42,16 +42,21 @@ class Sampler:
     eta: Tensor  # [R, pairs, E]: edge label logits
 
     @staticmethod
-    def random(edges: np.ndarray, slots: int, space: GraphSpace, variety: float, generator: torch.Generator, like: Tensor) -> "Sampler":
-        """Runs that expect about `edges` [R] edges. `variety` scales each run's own leaning to some node types."""
-        pairs = slots * (slots - 1) // 2
-        density = (torch.from_numpy(edges).to(like) / pairs).clamp(1e-4, 0.9)
+    def random(
+        cores: np.ndarray, density: np.ndarray, slots: int, space: GraphSpace, variety: float, generator: torch.Generator, like: Tensor
+    ) -> "Sampler":
+        """Runs with edge probability `density` [R] among their first `cores` [R] nodes, and little elsewhere.
+
+        `variety` scales each run's own leaning to some node types.
+        """
+        later = np.triu_indices(slots, 1)[1]
+        theta = torch.from_numpy(np.where(later < cores[:, None], density[:, None], 0.1 / slots)).to(like)
 
         def noise(*shape: int) -> Tensor:
-            return torch.randn(len(edges), *shape, generator=generator, dtype=like.dtype, device=like.device)
+            return torch.randn(len(cores), *shape, generator=generator, dtype=like.dtype, device=like.device)
 
         zeta = noise(slots, space.node_types) / 2 + variety * noise(1, space.node_types)
-        return Sampler(density.logit()[:, None] + noise(pairs) / 2, zeta, noise(pairs, space.edge_types) / 2)
+        return Sampler(theta.logit(1e-4) + noise(len(later)) / 2, zeta, noise(len(later), space.edge_types) / 2)
 
     def __getitem__(self, runs: Any) -> "Sampler":
         return Sampler(self.omega[runs], self.zeta[runs], self.eta[runs])

@@ -13,7 +13,7 @@ MAX_WEIGHT = 1e6  # Eq. 8 has no ceiling, and a long stay in the band would over
 class DynamicScheduler:
     """Eq. 8: raise the weight while Ψ holds, and otherwise lower it, but not below where it began."""
 
-    initial: float = 0.01
+    initial: float = 0.1
     s_inc: float = 1.1
     s_dec: float = 0.95
 
@@ -32,7 +32,7 @@ class DynamicScheduler:
 class ConstantScheduler:
     """The baseline: the weight never changes."""
 
-    initial: float = 0.01
+    initial: float = 0.1
 
     def __post_init__(self) -> None:
         check_number("initial", self.initial, 0, MAX_WEIGHT)

@@ -1,0 +1,1 @@
+"""Recomputing the papers' results, storing them, and setting them beside the published ones."""
