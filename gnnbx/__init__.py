@@ -1,6 +1,6 @@
 """gnnbx: teach and analyse the decision boundaries of graph neural networks."""
 
-from gnnbx import plots
+from gnnbx import plots, widgets
 from gnnbx._util import SearchWarning
 from gnnbx._version import __version__
 from gnnbx.analysis import analyze
@@ -25,5 +25,5 @@ __all__ = [
     "GCN", "BoundaryLoss", "Classifier", "ConstantScheduler", "CrossEntropy", "Descent", "DynamicScheduler",
     "SearchWarning", "__version__", "adjacency", "analyze", "boundary_graphs", "class_graphs", "complexity",
     "consistency", "distance_to_data", "faithfulness", "load_classifier", "load_dataset", "load_report", "margin",
-    "plots", "pretrained", "prototypes", "random_baseline", "thickness", "train",
+    "plots", "pretrained", "prototypes", "random_baseline", "thickness", "train", "widgets",
 ]  # fmt: skip

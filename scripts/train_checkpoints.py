@@ -8,7 +8,7 @@ import gnnbx
 from gnnbx._util import shipped
 
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
-    "motif": ("motif", {"epochs": 20}),
+    "motif": ("motif", {"epochs": 8, "width": 16, "batch_size": 64, "lr": 0.01}),
     "enzymes": ("ENZYMES", {"epochs": 400, "width": 64}),
     "collab": ("collab_rebuilt", {"epochs": 60, "width": 64, "layers": 5, "lr": 0.002}),
     "ba_house": ("ba_house", {"epochs": 60, "layers": 2}),

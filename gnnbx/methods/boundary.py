@@ -85,6 +85,11 @@ def band_goal(clf: Classifier, pair: tuple[int, int], band: tuple[float, float])
     return goal
 
 
+def require_gradients(clf: Classifier) -> None:
+    if not clf.has_gradients:
+        raise ValueError(f"This model gives no usable gradients, because {clf._engine.no_gradients}. Use method='edits'.")
+
+
 def gradient_runs(
     clf: Classifier, c1: ClassRef, c2: ClassRef, runs: int, settings: Descent | None = None, *, seed: int = 0,
     max_nodes: int | None = None, max_edges: int | None = None, band: tuple[float, float] = (0.45, 0.55),
@@ -93,7 +98,7 @@ def gradient_runs(
     """Exactly `runs` runs of Algorithm 2, failures included: for success rates, and for watching a run."""
     goal, limits = band_goal(clf, clf.pair(c1, c2), band), clf.limits(max_nodes, max_edges)
     search = _Search(clf, goal, limits, settings or Descent(), np.random.default_rng(check_seed(seed)))
-    search.need_gradients()
+    require_gradients(clf)
     firsts = range(0, check_count("runs", runs), search.at_once)
     parts = [search.descend(min(search.at_once, runs - first), frames)[0] for first in progress_bar(firsts, show=progress)]
     every = Runs(
@@ -112,15 +117,11 @@ class _Search:
         self.clf, self.goal, self.limits, self.settings, self.rng = clf, goal, limits, settings, rng
         self.at_once = runs_at_once(clf._engine, limits, settings)
 
-    def need_gradients(self) -> None:
-        if not self.clf.has_gradients:
-            raise ValueError(f"This model gives no usable gradients, because {self.clf._engine.no_gradients}. Use method='edits'.")
-
     def stages(self, method: str) -> list[Stage]:
         edits = edit_stage(self.clf, self.goal, self.limits, self.rng)
         if method == "edits" or (method == "auto" and not self.clf.has_gradients):
             return [edits]
-        self.need_gradients()
+        require_gradients(self.clf)
         if method == "auto":
             return [edits, Stage("gradient+edits", self.descend_then_edit, self.at_once, min(8, self.at_once), runs_a_graph=4)]
         if method == "sampler":

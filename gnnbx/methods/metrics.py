@@ -91,17 +91,18 @@ def spectrum(hidden: Tensor) -> np.ndarray:
     return values / values.sum() if values.sum() else values
 
 
-def complexity_of(hidden: Tensor, seed: int = 0) -> Estimate:
+def spectral_entropy(hidden: Tensor) -> float:
     """Eq. 11: the entropy of the spectrum over log D. It is 0 along a line, and 1 for an even spread."""
+    shares = spectrum(hidden)
+    return float(entropy(shares) / np.log(max(2, hidden.size(1)))) if shares.any() else 0.0
+
+
+def complexity_of(hidden: Tensor, seed: int = 0) -> Estimate:
     if len(hidden) < 2 or hidden.size(1) < 2:
         return UNKNOWN
     rng = np.random.default_rng(seed)
-
-    def value(points: Tensor) -> float:
-        shares = spectrum(points)
-        return float(entropy(shares) / np.log(hidden.size(1))) if shares.any() else 0.0
-
-    return _around(value(hidden), [value(hidden[rng.integers(len(hidden), size=len(hidden))]) for _ in range(RESAMPLES)], 1)
+    resampled = [spectral_entropy(hidden[rng.integers(len(hidden), size=len(hidden))]) for _ in range(RESAMPLES)]
+    return _around(spectral_entropy(hidden), resampled, 1)
 
 
 def embedding(clf: Classifier, graphs: Any, part: str) -> Tensor:

@@ -19,7 +19,7 @@ from gnnbx.results import Prototypes
 BEAM = 256  # partial tuples kept; the search for the best tuple is exact below this
 STARTS = 12
 DAMPING = 0.1  # of a tuple's score, for each earlier search that began at it or went through it
-TIE = 0.01  # the smallest subgraph within this of the best probability wins
+TIE = 0.01  # probabilities saturate, so all within this of the best count as equal
 
 
 def prototypes(
@@ -132,11 +132,18 @@ class _Matching:
         labels = np.tile(self.graphs.labels[0, tuples[:, 0]], (len(inside), 1))
         return GraphBatch(edges * inside[:, :, None] * inside[:, None, :], labels)
 
+    def starts(self) -> list[tuple[int, ...]]:
+        """The best tuple of each node type, then the second best of each, and so on."""
+        mask, by_rank = self.graphs.mask, []
+        for kind in np.unique(self.types[0, mask[0]]):
+            own = self.ranked([np.flatnonzero(row) for row in mask & (self.types == kind)], self.types)
+            by_rank += [(rank, -score, nodes) for rank, (score, nodes) in enumerate(sorted(own, reverse=True))]
+        return [nodes for *_, nodes in sorted(by_rank)]
+
     def best(self, cls: int, max_nodes: int) -> tuple[Data, np.ndarray, np.ndarray] | None:
         """The subgraph with the highest class probability, its search's tuples, and the probabilities on the way."""
         candidates, searches = [], 0
-        firsts = self.ranked([np.flatnonzero(mask) for mask in self.graphs.mask], self.types)
-        for _, first in sorted(firsts, reverse=True):
+        for first in self.starts():
             if self.visits[first] or len(tuples := self.grow(first, max_nodes)) < 2:
                 continue
             self.visits.update(map(tuple, tuples.tolist()))
@@ -148,4 +155,6 @@ class _Matching:
         if not candidates:
             return None
         top = max(candidate[0] for candidate in candidates)
-        return min((c for c in candidates if c[0] >= top - TIE), key=lambda c: (c[1].num_nodes, -c[0]))[1:]
+        # Of equals, the most edges a node wins: that completes rings and leaves out what dangles from them.
+        equals = (c for c in candidates if c[0] >= top - TIE)
+        return max(equals, key=lambda c: (c[1].num_edges / c[1].num_nodes, -c[1].num_nodes, c[0]))[1:]

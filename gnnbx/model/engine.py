@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch, Data
-from torch_geometric.nn import global_mean_pool
+from torch_geometric.nn import MessagePassing, global_mean_pool
 
 from gnnbx._util import check_choice, private_rng
 from gnnbx.graphs.batch import GraphBatch
@@ -135,6 +135,15 @@ class Engine:
         with tapped(self.model, self.taps.nodes) as seen:
             self._scores(self._collate([graph]))
         return seen[self.taps.nodes[0]].cpu()
+
+    @torch.no_grad()
+    def layer_outputs(self, graph: Data) -> dict[str, Tensor]:
+        """[N, W] after each message-passing layer; in a model that has none, after each node-level layer."""
+        with tapped(self.model, None) as seen:
+            self._scores(self._collate([graph]))
+        outputs = {t: v.cpu() for t, v in seen.items() if t.side == "output" and v.dim() == 2 and len(v) == graph.num_nodes}
+        passing = {t: v for t, v in outputs.items() if isinstance(self.model.get_submodule(t.layer), MessagePassing)}
+        return {tap.layer + "'" * tap.call: value for tap, value in (passing or outputs).items()}
 
     @torch.no_grad()
     def head(self, pooled: Tensor) -> Tensor:

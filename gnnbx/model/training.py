@@ -17,8 +17,6 @@ from gnnbx.graphs.infer import infer_space
 from gnnbx.model.classifier import Classifier, class_means, label_of, label_values
 from gnnbx.model.gcn import GCN
 
-SMOOTHING = 0.02  # on separable data the logits would otherwise grow without end, and the band shrink to nothing
-
 
 def train(
     graphs: Any,
@@ -62,7 +60,8 @@ def train(
         model = GCN(*sizes, len(values), len(space.edge_names)).to(device)
     # Pooled sums differ from graph to graph by a sliver of their size, and a head that reads them raw often
     # dies at chance level. So it learns on standardised embeddings, and `_folded` gives the plain GCN back.
-    norm = nn.BatchNorm1d(2 * width, affine=False, momentum=0.05).to(device)
+    # The large eps keeps nearly constant dimensions from being blown up into cliffs.
+    norm = nn.BatchNorm1d(2 * width, eps=0.1, affine=False, momentum=0.05).to(device)
     optimiser = torch.optim.Adam(model.parameters(), check_number("lr", lr, 1e-9, 10))
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs * updates)
     batches = _Batches([data[i] for i in fit], model)
@@ -75,7 +74,7 @@ def train(
             total = 0.0
             for chosen in np.array_split(rng.permutation(len(fit)), updates):
                 logits = model.head(norm(batches.pooled(chosen)))
-                loss = nn.functional.cross_entropy(logits, fit_targets[chosen], label_smoothing=SMOOTHING)
+                loss = nn.functional.cross_entropy(logits, fit_targets[chosen])
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()
@@ -97,7 +96,7 @@ def train(
     clf.about = {
         "data": f"{getattr(graphs, 'name', 'graphs')}: {len(fit):,} graphs",
         "settings": {"width": width, "layers": layers, "epochs": epochs, "lr": lr, "batch_size": batch_size,
-                     "test_size": test_size, "label_noise": label_noise, "label_smoothing": SMOOTHING, "seed": seed},
+                     "test_size": test_size, "label_noise": label_noise, "seed": seed},
         "losses": losses,
         "test_indices": test,
         "versions": {"gnnbx": __version__, "torch": str(torch.__version__)},

@@ -63,9 +63,12 @@ def _is_molecule(space: GraphSpace) -> bool:
 
 def draw(
     graph: Data, space: GraphSpace, title: str = "", ax: Axes | None = None, *, positions: np.ndarray | None = None,
-    marked_nodes: Collection[int] = (), marked_edges: Iterable[Sequence[int]] = (), numbers: bool = False,
+    marked_nodes: Collection[int] = (), marked_edges: Iterable[Sequence[int]] = (), numbers: bool | np.ndarray = False,
 ) -> Figure:  # fmt: skip
-    """One graph, coloured by node type. `space` is ``clf.space``. Atoms show their element symbols."""
+    """One graph, coloured by node type. `space` is ``clf.space``. Atoms show their element symbols.
+
+    `numbers` writes each node's index on it, or the given number for each.
+    """
     fig, ax = panel(ax, 3.0, 3.0)
     pairs, types = _pairs(graph), space.node_labels(graph)
     place = layout(pairs, graph.num_nodes) if positions is None else positions
@@ -76,13 +79,14 @@ def draw(
         list(place[pairs[once]]), colors="#666666", linestyles=[s for s, _ in styles], linewidths=[w for _, w in styles],
         alpha=1 if once.sum() < 150 else 0.25,
     ))  # fmt: skip
-    lettered = numbers or _is_molecule(space) or len(space.node_names) > len(COLOURS)
+    numbered = np.arange(len(place)) if numbers is True else None if numbers is False else numbers
+    lettered = numbered is not None or _is_molecule(space) or len(space.node_names) > len(COLOURS)
     area = float(np.clip((2200 if lettered else 1100) / len(place), 10, 200 if lettered else 110))
     ringed = place[list(marked_nodes)]
     ax.scatter(ringed[:, 0], ringed[:, 1], s=area * 1.3 + 40, facecolors="none", edgecolors=MARK, linewidths=1.4, zorder=3)
     ax.scatter(place[:, 0], place[:, 1], s=area, c=[_node_colour(space, t) for t in types], edgecolors="white", linewidths=0.6, zorder=2)
     for node, (x, y) in enumerate(place if lettered and len(place) <= 80 else []):
-        label = str(node) if numbers else plain(space.node_names[types[node]][:3])
+        label = str(numbered[node]) if numbered is not None else plain(space.node_names[types[node]][:3])
         ax.text(x, y, label, ha="center", va="center_baseline", size=0.62 * area**0.5, zorder=4)
     ax.set(xlim=(-1.22, 1.22), ylim=(-1.22, 1.22))
     ax.set_title(plain(title), size=9, y=1.0)
