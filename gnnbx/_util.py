@@ -1,6 +1,7 @@
 """Argument checks, progress bars and seeding, shared by the whole package."""
 
 import numbers
+import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,9 +41,8 @@ def check_seed(seed: Any) -> int:
 
 def progress_bar(items: Iterable[Any] | None = None, *, show: bool, **options: Any) -> Any:
     """A bar that appears only once the work has taken a second, and leaves nothing behind."""
-    if not show:  # passing disable=False would override the user's TQDM_DISABLE
-        options["disable"] = True
-    return tqdm(items, leave=False, delay=1, **options)
+    hidden = not show or bool(os.environ.get("TQDM_DISABLE"))  # tqdm's notebook bar ignores the variable
+    return tqdm(items, leave=False, delay=1, disable=hidden, **options)
 
 
 @contextmanager

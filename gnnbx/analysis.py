@@ -53,7 +53,12 @@ def analyze(
     if not isinstance(clf, Classifier):
         raise TypeError("analyze takes a Classifier. Wrap your model first: gnnbx.Classifier(model, graphs).")
     # Refuse bad arguments before any long work.
-    check_count("n", n), check_seed(seed), check_number("threshold", threshold, 0, 1), check_number("gamma", gamma, 0, 1)
+    (
+        check_count("n", n),
+        check_seed(seed),
+        check_number("threshold", threshold, 0, 1),
+        check_number("gamma", gamma, 0, 1),
+    )
     check_choice("method", method, METHODS)
     band_goal(clf, (0, 1), band)
     limits = clf.limits(max_nodes, max_edges, valid)
@@ -70,9 +75,13 @@ def analyze(
     boundaries: dict[tuple[int, int], Found] = {}
     rows: dict[tuple[int, int], dict[str, Any]] = {}
     for c1, c2 in progress_bar(chosen, show=progress, desc="Boundaries"):
-        own_seed = int(np.random.default_rng([seed, c1, c2]).integers(2**32))  # the same whichever others are chosen
+        own_seed = int(
+            np.random.default_rng([seed, c1, c2]).integers(2**32)
+        )  # the same whichever others are chosen
         with warnings.catch_warnings(action="ignore", category=SearchWarning):
-            found = boundary_graphs(clf, c1, c2, n, seed=own_seed, band=band, method=method, progress=False, **sizes)
+            found = boundary_graphs(
+                clf, c1, c2, n, seed=own_seed, band=band, method=method, progress=False, **sizes
+            )
         if len(found) < n:
             warnings.warn(found.notes[-1], SearchWarning, stacklevel=2)
         boundaries[c1, c2] = found
@@ -81,20 +90,51 @@ def analyze(
     confusion, confusion_source = _confusion(clf, sample)
     table = pd.DataFrame(
         [
-            {"from": clf.class_names[a], "to": clf.class_names[b], "adjacency": adjacent.scores[a, b],
-             "adjacent": bool(adjacent.scores[a, b] >= threshold), "class_graphs": adjacent.counts[a],
-             "confusion": np.nan if confusion is None or not confusion[a].any() else confusion[a, b] / confusion[a].sum(),
-             "boundary_graphs": 0} | rows.get((a, b), {})
+            {
+                "from": clf.class_names[a],
+                "to": clf.class_names[b],
+                "adjacency": adjacent.scores[a, b],
+                "adjacent": bool(adjacent.scores[a, b] >= threshold),
+                "class_graphs": adjacent.counts[a],
+                "confusion": np.nan
+                if confusion is None or not confusion[a].any()
+                else confusion[a, b] / confusion[a].sum(),
+                "boundary_graphs": 0,
+            }
+            | rows.get((a, b), {})
             for a, b in permutations(range(clf.num_classes), 2)
         ],
         columns=COLUMNS,
-    )  # fmt: skip
-    settings = {"n": n, "threshold": threshold, "band": list(band), "gamma": gamma, "method": method} | limits.describe()
-    versions = {"gnnbx": __version__, "torch": str(torch.__version__), "torch_geometric": torch_geometric.__version__}
-    return Report(adjacent, boundaries, table, confusion, confusion_source, clf.summary(), settings, seed, versions, notes)
+    )
+    settings = {
+        "n": n,
+        "threshold": threshold,
+        "band": list(band),
+        "gamma": gamma,
+        "method": method,
+    } | limits.describe()
+    versions = {
+        "gnnbx": __version__,
+        "torch": str(torch.__version__),
+        "torch_geometric": torch_geometric.__version__,
+    }
+    return Report(
+        adjacent,
+        boundaries,
+        table,
+        confusion,
+        confusion_source,
+        clf.summary(),
+        settings,
+        seed,
+        versions,
+        notes,
+    )
 
 
-def _choose(pairs: Any, named: list[tuple[int, int]], adjacent: Adjacency, threshold: float, notes: list[str]) -> list[tuple[int, int]]:
+def _choose(
+    pairs: Any, named: list[tuple[int, int]], adjacent: Adjacency, threshold: float, notes: list[str]
+) -> list[tuple[int, int]]:
     every = list(combinations(range(len(adjacent.scores)), 2))
     if not isinstance(pairs, str):
         return sorted({(min(pair), max(pair)) for pair in named})
@@ -102,11 +142,15 @@ def _choose(pairs: Any, named: list[tuple[int, int]], adjacent: Adjacency, thres
         return every
     if chosen := adjacent.pairs(threshold):
         return chosen
-    notes.append(f"No pair has an adjacency of {threshold:g}, so only the best one was searched. pairs='all' searches every one.")
+    notes.append(
+        f"No pair has an adjacency of {threshold:g}, so only the best one was searched. pairs='all' searches every one."
+    )
     return [max(every, key=lambda pair: np.nan_to_num(adjacent.scores[pair], nan=-1))]
 
 
-def measure(clf: Classifier, sample: Regions, found: Found, gamma: float, seed: int) -> dict[tuple[int, int], dict[str, Any]]:
+def measure(
+    clf: Classifier, sample: Regions, found: Found, gamma: float, seed: int
+) -> dict[tuple[int, int], dict[str, Any]]:
     """The table's cells for both directions of one boundary."""
 
     def cells(name: str, estimate: Estimate) -> dict[str, float]:
@@ -121,13 +165,19 @@ def measure(clf: Classifier, sample: Regions, found: Found, gamma: float, seed: 
     if sample.is_data and inside is not None:
         shared["distance_to_data"] = np.median(metrics.nearest_distances(outputs.pooled, inside))
     for a, b in permutations(found.classes):
-        rows[a, b] = shared | {"p_from": float(found.probs[:, a].mean()), "p_to": float(found.probs[:, b].mean())}
+        rows[a, b] = shared | {
+            "p_from": float(found.probs[:, a].mean()),
+            "p_to": float(found.probs[:, b].mean()),
+        }
         members = sample.members(a)
         if inside is not None and outputs.pooled is not None and len(members):
             margin = metrics.margin_of(inside[members], outputs.pooled, seed)
             rows[a, b] |= cells("margin", margin.minimum) | cells("margin_q05", margin.quantile)
             if not clf.missing("head"):
-                rows[a, b] |= cells("thickness", metrics.thickness_of(clf.head, inside[members], outputs.pooled, a, b, gamma, seed=seed))
+                rows[a, b] |= cells(
+                    "thickness",
+                    metrics.thickness_of(clf.head, inside[members], outputs.pooled, a, b, gamma, seed=seed),
+                )
     return rows
 
 

@@ -60,8 +60,12 @@ class Report:
             axes[1].set_axis_off()
         else:
             charts.confusion(self.confusion, self.class_names, axes[1])
-        for ax, name, title in zip(axes[2:], ("margin", "thickness"), ("Margin (Eq. 9)", "Thickness (Eq. 10)")):
-            charts.matrix(self.matrix(name), self.class_names, title, "from class", "to the boundary with", ax)
+        for ax, name, title in zip(
+            axes[2:], ("margin", "thickness"), ("Margin (Eq. 9)", "Thickness (Eq. 10)")
+        ):
+            charts.matrix(
+                self.matrix(name), self.class_names, title, "from class", "to the boundary with", ax
+            )
         return fig
 
     def __repr__(self) -> str:
@@ -78,23 +82,33 @@ class Report:
             estimates = rows[[name, f"{name}_low", f"{name}_high"]].to_numpy(float)
             shown[name] = ["" if np.isnan(row[0]) else repr(Estimate(*row)) for row in estimates]
         shown.columns = [name.replace("_q05", ", 5% quantile").replace("_", " ") for name in shown.columns]
-        return shown.to_html(index=False, border=0) + markup.text("Brackets hold 95% intervals.", "small") if len(rows) else ""
+        return (
+            shown.to_html(index=False, border=0) + markup.text("Brackets hold 95% intervals.", "small")
+            if len(rows)
+            else ""
+        )
 
     def _html(self, galleries: int) -> str:
         hidden = len(self.boundaries) - galleries
         return markup.block(
-            markup.text("Decision boundaries", "h3"), markup.text(repr(self)), markup.notes(self.notes),
-            markup.image(self.plot(), "Adjacency, confusion, margin and thickness matrices"), self._summary_table(),
+            markup.text("Decision boundaries", "h3"),
+            markup.text(repr(self)),
+            markup.notes(self.notes),
+            markup.image(self.plot(), "Adjacency, confusion, margin and thickness matrices"),
+            self._summary_table(),
             *(found._repr_html_() for found in list(self.boundaries.values())[:galleries]),
             markup.text(f"{hidden} more galleries are in .boundaries and .to_html().") if hidden > 0 else "",
-        )  # fmt: skip
+        )
 
     def _repr_html_(self) -> str:
         return self._html(GALLERIES)
 
     def to_html(self, path: storage.PathLike, overwrite: bool = False) -> Path:
         """Write one self-contained page, with no scripts and no links."""
-        facts = "".join(markup.text(f"{k}: {v}", "li") for k, v in (self.classifier | self.settings | self.versions).items())
+        facts = "".join(
+            markup.text(f"{k}: {v}", "li")
+            for k, v in (self.classifier | self.settings | self.versions).items()
+        )
         body = f"{self._html(len(self.boundaries))}<h3>Classifier, settings and versions</h3><ul>{facts}</ul>"
         return storage.write_file(path, PAGE.format(body).encode(), overwrite)
 
@@ -146,7 +160,10 @@ def _pack(records: list[dict[str, Any]]) -> dict[str, Any]:
         values = [record[key] for record in records]
         if isinstance(values[0], torch.Tensor | np.ndarray):
             join: Any = torch.cat if isinstance(values[0], torch.Tensor) else np.concatenate
-            packed[key] = {"flat": join([v.reshape(-1) for v in values]), "shapes": np.array([v.shape for v in values])}
+            packed[key] = {
+                "flat": join([v.reshape(-1) for v in values]),
+                "shapes": np.array([v.shape for v in values]),
+            }
         else:
             packed[key] = {"values": values}
     return packed
@@ -157,7 +174,10 @@ def _unpack(packed: dict[str, Any]) -> list[dict[str, Any]]:
         if "values" in entry:
             return entry["values"]
         sizes = entry["shapes"].prod(1).astype(int)
-        parts = [entry["flat"][end - size : end].reshape(shape.tolist()) for size, end, shape in zip(sizes, sizes.cumsum(), entry["shapes"])]
+        parts = [
+            entry["flat"][end - size : end].reshape(shape.tolist())
+            for size, end, shape in zip(sizes, sizes.cumsum(), entry["shapes"])
+        ]
         return [part.clone() if isinstance(part, torch.Tensor) else part for part in parts]
 
     return [dict(zip(packed, row)) for row in zip(*map(column, packed.values()))]

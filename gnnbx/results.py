@@ -47,14 +47,20 @@ class Adjacency:
     def plot(self, threshold: float = 0.8, ax: Axes | None = None) -> Figure:
         scores = np.where(np.eye(len(self.scores), dtype=bool), np.nan, self.scores)
         title = f"Adjacency (boxed: at least {threshold:.2f})"
-        return charts.matrix(scores, self.class_names, title, "class", "class", ax, scores >= threshold, top=1)
+        return charts.matrix(
+            scores, self.class_names, title, "class", "class", ax, scores >= threshold, top=1
+        )
 
     def __repr__(self) -> str:
         pairs = ", ".join(f"{self.class_names[a]}–{self.class_names[b]}" for a, b in self.pairs()) or "none"
-        return f"Adjacent pairs at 0.8: {pairs}. From {self.samples:,} pairs of {self.source}; seed {self.seed}."
+        return (
+            f"Adjacent pairs at 0.8: {pairs}. From {self.samples:,} pairs of {self.source}; seed {self.seed}."
+        )
 
     def _repr_html_(self) -> str:
-        return markup.block(markup.text(repr(self)), markup.notes(self.notes), markup.image(self.plot(), "Adjacency matrix"))
+        return markup.block(
+            markup.text(repr(self)), markup.notes(self.notes), markup.image(self.plot(), "Adjacency matrix")
+        )
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -90,7 +96,10 @@ class Found:
     @property
     def table(self) -> pd.DataFrame:
         """A row for each graph."""
-        sizes = {"nodes": [g.num_nodes for g in self.graphs], "edges": [g.num_edges // 2 for g in self.graphs]}
+        sizes = {
+            "nodes": [g.num_nodes for g in self.graphs],
+            "edges": [g.num_edges // 2 for g in self.graphs],
+        }
         probs = {f"p({name})": self.probs[:, c].numpy() for c, name in enumerate(self.class_names)}
         return pd.DataFrame(sizes | probs | {"stage": self.stages, "steps": self.steps})
 
@@ -115,7 +124,9 @@ class Found:
         )
 
     def _repr_html_(self) -> str:
-        picture = markup.image(self.plot(), self.title) if self.graphs or self.nearest_miss is not None else ""
+        picture = (
+            markup.image(self.plot(), self.title) if self.graphs or self.nearest_miss is not None else ""
+        )
         return markup.block(markup.text(repr(self)), markup.notes(self.notes), picture)
 
 
@@ -139,7 +150,9 @@ class Edited(Found):
     @property
     def table(self) -> pd.DataFrame:
         first, second = ([self.class_names[pair[side]] for pair in self.pairs] for side in (0, 1))
-        own = pd.DataFrame({"start": self.start_index, "class 1": first, "class 2": second, "edits": self.edit_counts})
+        own = pd.DataFrame(
+            {"start": self.start_index, "class 1": first, "class 2": second, "edits": self.edit_counts}
+        )
         return own.join(super().table.drop(columns=["stage", "steps"]))
 
     def plot(self, most: int = 4) -> Figure:
@@ -164,13 +177,19 @@ class Prototypes(Found):
 
     sources: list[list[Data]]  # the k real graphs that share each prototype
     source_index: list[list[int]]
-    matches: list[np.ndarray]  # [prototype nodes, k]: where each node lies in each source, in the order matched
-    growth: list[np.ndarray]  # the same for the whole of the winning search, which may go on past the prototype
+    matches: list[
+        np.ndarray
+    ]  # [prototype nodes, k]: where each node lies in each source, in the order matched
+    growth: list[
+        np.ndarray
+    ]  # the same for the whole of the winning search, which may go on past the prototype
     growth_probs: list[np.ndarray]  # the class probability with 2, 3, ... of those nodes
 
     def plot(self, most: int = 6) -> Figure:
         """Each prototype, and beside it the real graphs with the prototype marked."""
-        rows = zip(self.graphs[:most], map(self.caption, self.probs), self.sources, self.source_index, self.matches)
+        rows = zip(
+            self.graphs[:most], map(self.caption, self.probs), self.sources, self.source_index, self.matches
+        )
         return drawing.inside_sources(list(rows), self.space)
 
     def __repr__(self) -> str:

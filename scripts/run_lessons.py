@@ -21,16 +21,23 @@ def run(path: Path) -> None:
     def lap(**_: Any) -> None:
         times.append(time.perf_counter())
 
-    NotebookClient(notebook, timeout=300, record_timing=False, on_cell_execute=lap, on_cell_executed=lap).execute()
+    NotebookClient(
+        notebook, timeout=300, record_timing=False, on_cell_execute=lap, on_cell_executed=lap
+    ).execute()
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         for output in list(cell.get("outputs", [])):
             if output.get("data", {}).pop(WIDGET, None):  # a saved widget shows as an error until it is run
                 caption = f"A still picture; run the cell for the live widget.\n{output.data['text/plain']}\n"
-                cell.outputs.insert(cell.outputs.index(output), nbformat.v4.new_output("stream", text=caption))
+                cell.outputs.insert(
+                    cell.outputs.index(output), nbformat.v4.new_output("stream", text=caption)
+                )
     write_file(path, f"{nbformat.writes(notebook)}\n".encode(), overwrite=True)
     slowest = max(end - start for start, end in zip(times[::2], times[1::2]))
-    print(f"{path.name}: {times[-1] - times[0]:.0f} s, slowest cell {slowest:.0f} s, {path.stat().st_size // 1024} kB", flush=True)
+    print(
+        f"{path.name}: {times[-1] - times[0]:.0f} s, slowest cell {slowest:.0f} s, {path.stat().st_size // 1024} kB",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":

@@ -35,7 +35,9 @@ def check(answer: Callable[..., Any]) -> Verdict:
     """Try a function on its exercise's cases. The exercise is known by the function's name. Never raises."""
     name = getattr(answer, "__name__", "")
     if name not in CASES:
-        return Verdict(False, "Pass the function itself, under the name that the exercise gave it: check(name).")
+        return Verdict(
+            False, "Pass the function itself, under the name that the exercise gave it: check(name)."
+        )
     for arguments, expected, hint in CASES[name]:
         call = f"{name}({', '.join(' '.join(str(argument).split()) for argument in arguments)})"
         try:
@@ -43,7 +45,12 @@ def check(answer: Callable[..., Any]) -> Verdict:
         except Exception as error:  # whatever the student's code does, the notebook runs on
             return Verdict(False, f"Not yet: {call} raised {error!r}.\nHint: {hint}")
         if got is None or got is ...:
-            return Verdict(False, f"Not answered yet: make {name} return its result, and run this cell again.")
+            return Verdict(
+                False, f"Not answered yet: make {name} return its result, and run this cell again."
+            )
         if not _same(got, expected):
-            return Verdict(False, f"Not yet: {call} gave {got}, and should give {np.round(expected, 4).tolist() if not isinstance(expected, bool) else expected}.\nHint: {hint}")
+            return Verdict(
+                False,
+                f"Not yet: {call} gave {got}, and should give {np.round(expected, 4).tolist() if not isinstance(expected, bool) else expected}.\nHint: {hint}",
+            )
     return Verdict(True, "Correct.")

@@ -62,7 +62,10 @@ def load_dataset(
         return read_solubility(sources.locate(places, sources.ESOL_URL, download))
     if key == "collab_rebuilt":
         return rebuilt_collab(
-            [sources.locate([f"snap/{file}", file], sources.SNAP_URL.format(file), download) for file in NETWORKS]
+            [
+                sources.locate([f"snap/{file}", file], sources.SNAP_URL.format(file), download)
+                for file in NETWORKS
+            ]
         )
     path = Path(source).expanduser()
     if is_name and not path.exists():
@@ -79,9 +82,13 @@ def load_dataset(
 def _tu_by_name(name: str, attributes: bool, download: bool) -> Dataset:
     name = name.upper() if name.upper() in TU_NAMES else name
     try:
-        path = sources.locate([f"{name}.zip", name, f"zips/{name}.zip"], sources.TU_URL.format(name), download)
+        path = sources.locate(
+            [f"{name}.zip", name, f"zips/{name}.zip"], sources.TU_URL.format(name), download
+        )
     except FileNotFoundError as error:
-        raise FileNotFoundError(f"{error} If {name!r} is no TU data set: the other names are {BUILT_IN}.") from None
+        raise FileNotFoundError(
+            f"{error} If {name!r} is no TU data set: the other names are {BUILT_IN}."
+        ) from None
     dataset = read_tu(path, attributes)
     known = TU_NAMES.get(name, {})
     fitting = {key: list(value) for key, value in known.items() if len(value) == len(getattr(dataset, key))}

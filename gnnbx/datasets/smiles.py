@@ -80,7 +80,9 @@ def _rows(path: Path, label: str | None) -> list[Row]:
     if len(smiles) > 1:
         raise ValueError(f"{path.name} has {len(smiles)} SMILES columns. Keep one.")
     if len(chosen) != 1:
-        raise ValueError(f"{path.name}: name one label column with label=, out of {[names[i] for i in others]}.")
+        raise ValueError(
+            f"{path.name}: name one label column with label=, out of {[names[i] for i in others]}."
+        )
     rows = []
     try:
         for cells in reader:
@@ -89,7 +91,9 @@ def _rows(path: Path, label: str | None) -> list[Row]:
                 continue
             where = f"{path.name}, line {reader.line_num}"
             if any(cells[len(names) :]):
-                raise ValueError(f"{where}: more cells than the header has. Put quotes around any that hold a separator.")
+                raise ValueError(
+                    f"{where}: more cells than the header has. Put quotes around any that hold a separator."
+                )
             cells += [""] * len(names)
             if not cells[smiles[0]] or cells[chosen[0]].casefold() in NO_VALUE:
                 raise ValueError(f"{where}: the SMILES or the label is missing.")
@@ -113,13 +117,18 @@ def _molecules(path: Path, name: str, rows: list[Row], y: list[int], class_names
         if molecule is None or not molecule.GetNumAtoms():
             raise ValueError(f"{path.name}, line {line}: {smiles[:80]!r} is not a valid SMILES.")
         atoms = [(atom.GetAtomicNum(), atom.GetSymbol()) for atom in molecule.GetAtoms()]
-        bonds = [(b.GetBeginAtomIdx(), b.GetEndAtomIdx(), b.GetBondType().name.lower()) for b in molecule.GetBonds()]
+        bonds = [
+            (b.GetBeginAtomIdx(), b.GetEndAtomIdx(), b.GetBondType().name.lower())
+            for b in molecule.GetBonds()
+        ]
         parsed.append((atoms, bonds))
     elements = sorted({atom for atoms, _ in parsed for atom in atoms})
     atom_rows, bond_rows = torch.eye(len(elements)), torch.eye(len(BONDS))
     graphs = []
     for (atoms, bonds), label in zip(parsed, y):
-        kinds = [BONDS.index(kind if kind in BONDS else "single") for *_, kind in bonds]  # dative counts as single
+        kinds = [
+            BONDS.index(kind if kind in BONDS else "single") for *_, kind in bonds
+        ]  # dative counts as single
         x = atom_rows[[elements.index(atom) for atom in atoms]]
         pairs = [bond[:2] for bond in bonds]
         graphs.append(from_edges(pairs, len(x), x=x, edge_attr=bond_rows[kinds * 2], y=torch.tensor([label])))

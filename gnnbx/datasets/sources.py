@@ -57,7 +57,9 @@ def _fetch(url: str) -> bytes:
         size = int(response.headers.get("Content-Length", 0))
         if response.headers.get_content_type() == "text/html":
             raise OSError("the server sent a web page, not the file")
-        with progress_bar(show=True, total=size or None, unit="B", unit_scale=True, desc="Downloading") as bar:
+        with progress_bar(
+            show=True, total=size or None, unit="B", unit_scale=True, desc="Downloading"
+        ) as bar:
             while chunk := response.read(2**16):
                 content += chunk
                 bar.update(len(chunk))

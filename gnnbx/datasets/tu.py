@@ -58,7 +58,9 @@ class _Table:
             raise self._first_bad_line(columns)
         bad = ~np.isfinite(values) | (whole & ((values != values.round()) | (np.abs(values) > 2**53)))
         if bad.any():
-            raise ValueError(f"{self.where(int(bad.any(1).argmax()))}: expected {'whole' if whole else 'finite'} numbers.")
+            raise ValueError(
+                f"{self.where(int(bad.any(1).argmax()))}: expected {'whole' if whole else 'finite'} numbers."
+            )
         return values.astype(np.int64) if whole else values
 
     def _first_bad_line(self, columns: int | None) -> ValueError:
@@ -128,7 +130,9 @@ def _read(path: Path, files: dict[str, Any], attributes: bool) -> Dataset:
             for column in labels.T:
                 values, types = np.unique(column, return_inverse=True)
                 if len(values) > MAX_TYPES:
-                    raise ValueError(f"{file.name} has {len(values):,} labels, over the limit of {MAX_TYPES:,}.")
+                    raise ValueError(
+                        f"{file.name} has {len(values):,} labels, over the limit of {MAX_TYPES:,}."
+                    )
                 parts.append(torch.eye(len(values))[types])
                 names = [str(value) for value in values]
         if has(f"{kind}_attributes") and (attributes or not parts):
@@ -157,7 +161,9 @@ def _edges(file: _Table, owner: np.ndarray, ids: np.ndarray) -> np.ndarray:
     outside = ((edges < 0) | (edges >= len(owner))).any(1)
     if outside.any():
         row = int(outside.argmax())
-        raise ValueError(f"{file.where(row)}: edge {edges[row] + 1} is outside the nodes 1 to {len(owner):,}.")
+        raise ValueError(
+            f"{file.where(row)}: edge {edges[row] + 1} is outside the nodes 1 to {len(owner):,}."
+        )
     across = owner[edges[:, 0]] != owner[edges[:, 1]]
     if across.any():
         row = int(across.argmax())
@@ -172,7 +178,9 @@ def _split(
     """One `Data` for each graph, with each edge once in each direction however often the file lists it."""
     members = np.split(owner.argsort(kind="stable"), np.bincount(owner).cumsum()[:-1])
     edge_owner = owner[edges[:, 0]]
-    rows = np.split(edge_owner.argsort(kind="stable"), np.bincount(edge_owner, minlength=len(y)).cumsum()[:-1])
+    rows = np.split(
+        edge_owner.argsort(kind="stable"), np.bincount(edge_owner, minlength=len(y)).cumsum()[:-1]
+    )
     graphs = []
     for nodes, own, label in zip(members, rows, y):
         source, target = np.searchsorted(nodes, edges[own]).T

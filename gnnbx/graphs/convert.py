@@ -85,7 +85,9 @@ def _features(attributes: list[dict[str, Any]], key: str, names: Sequence[str]) 
 
 def _from_networkx(graph: nx.Graph, node_names: Sequence[str], edge_names: Sequence[str]) -> Data:
     if graph.is_directed():
-        raise ValueError("Directed graphs are not supported. If direction has no meaning, use to_undirected().")
+        raise ValueError(
+            "Directed graphs are not supported. If direction has no meaning, use to_undirected()."
+        )
     graph = nx.convert_node_labels_to_integers(nx.Graph(graph))
     x = _features([a for _, a in graph.nodes(data=True)], "x", node_names)
     edge_attr = _features([a for *_, a in graph.edges(data=True)], "edge_attr", edge_names)

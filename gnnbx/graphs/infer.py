@@ -40,7 +40,9 @@ def infer_space(
                 max_degree = degree_columns - 1
         x = x[:, :own] if own else None
     if features == "degree" and not degree_columns:
-        raise ValueError("features='degree', but x does not end in a one-hot degree. Pass transform= instead.")
+        raise ValueError(
+            "features='degree', but x does not end in a one-hot degree. Pass transform= instead."
+        )
 
     node_rows = None
     if x is None or features == "none":

@@ -52,7 +52,9 @@ class Limits:
 
     def __post_init__(self) -> None:
         if not (self.rule is None or self.rule == "valence" or callable(self.rule)):
-            raise ValueError(f"valid must be 'valence' or a function from a Data to a bool, not {self.rule!r}.")
+            raise ValueError(
+                f"valid must be 'valence' or a function from a Data to a bool, not {self.rule!r}."
+            )
 
     @property
     def restrictive(self) -> bool:

@@ -27,7 +27,13 @@ def stays_between(z1: Tensor, z2: Tensor, c1: int, c2: int) -> Tensor:
 
 
 def adjacency(
-    clf: Classifier, graphs: Any = None, *, samples: int = 10_000, source: str = "auto", seed: int = 0, progress: bool = True
+    clf: Classifier,
+    graphs: Any = None,
+    *,
+    samples: int = 10_000,
+    source: str = "auto",
+    seed: int = 0,
+    progress: bool = True,
 ) -> Adjacency:
     """The share of `samples` random pairs of class graphs between which no third class comes.
 
@@ -35,7 +41,9 @@ def adjacency(
     ``source="gnninterpreter"`` insists on.
     """
     check_count("samples", samples, 1, 1_000_000)
-    return adjacency_of(clf, regions(clf, graphs, source, seed=check_seed(seed), progress=progress), samples, seed)
+    return adjacency_of(
+        clf, regions(clf, graphs, source, seed=check_seed(seed), progress=progress), samples, seed
+    )
 
 
 def adjacency_of(clf: Classifier, sample: Regions, samples: int, seed: int) -> Adjacency:
@@ -47,4 +55,6 @@ def adjacency_of(clf: Classifier, sample: Regions, samples: int, seed: int) -> A
         if len(members[c1]) and len(members[c2]):
             ends = (logits[rng.choice(members[c], samples)] for c in (c1, c2))
             scores[c1, c2] = scores[c2, c1] = stays_between(next(ends), next(ends), c1, c2).double().mean()
-    return Adjacency(scores, clf.class_names, sample.source, list(map(len, members)), samples, seed, sample.notes)
+    return Adjacency(
+        scores, clf.class_names, sample.source, list(map(len, members)), samples, seed, sample.notes
+    )

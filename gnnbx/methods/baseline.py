@@ -15,7 +15,14 @@ from gnnbx.results import Found
 
 
 def random_baseline(
-    clf: Classifier, c1: ClassRef, c2: ClassRef, n: int = 20, *, graphs: Any = None, seed: int = 0, progress: bool = True
+    clf: Classifier,
+    c1: ClassRef,
+    c2: ClassRef,
+    n: int = 20,
+    *,
+    graphs: Any = None,
+    seed: int = 0,
+    progress: bool = True,
 ) -> Found:
     """`n` joined graphs, wherever they fall. They are not boundary graphs.
 
@@ -28,14 +35,26 @@ def random_baseline(
 def baseline_of(clf: Classifier, sample: Regions, pair: tuple[int, int], n: int, seed: int) -> Found:
     rng = np.random.default_rng(seed)
     first, second = (rng.choice(require_members(clf, sample, c), n) for c in pair)
-    joined = [clf._engine.place(join(sample.graphs[a], sample.graphs[b], clf.space, rng)) for a, b in zip(first, second)]
+    joined = [
+        clf._engine.place(join(sample.graphs[a], sample.graphs[b], clf.space, rng))
+        for a, b in zip(first, second)
+    ]
     probs = clf._engine.run(joined, embed=False).probs
     return Found(
         title=f"Random baseline for {' and '.join(clf.class_names[c] for c in pair)} (not boundary graphs)",
-        graphs=joined, probs=probs, classes=list(pair), class_names=clf.class_names, space=clf.space,
-        stages=["joining"] * n, steps=[0] * n, seed=seed, settings={"source": sample.source}, requested=n, runs=n,
+        graphs=joined,
+        probs=probs,
+        classes=list(pair),
+        class_names=clf.class_names,
+        space=clf.space,
+        stages=["joining"] * n,
+        steps=[0] * n,
+        seed=seed,
+        settings={"source": sample.source},
+        requested=n,
+        runs=n,
         failures=int((~band_goal(clf, pair, (0.45, 0.55)).met(probs)).sum()),
-    )  # fmt: skip
+    )
 
 
 def join(a: Data, b: Data, space: GraphSpace, rng: np.random.Generator) -> Data:

@@ -61,12 +61,18 @@ def boundary_graphs(
     if start is not None:
         if method not in ("auto", "edits"):
             raise ValueError(f"start= searches by edits, so it cannot use method={method!r}.")
-        return edit_to_boundary(clf, clf.prepare(start), pair, goal, max_nodes, max_edges, valid, seed, progress)
+        return edit_to_boundary(
+            clf, clf.prepare(start), pair, goal, max_nodes, max_edges, valid, seed, progress
+        )
 
     limits, settings = clf.limits(max_nodes, max_edges, valid), settings or Descent()
     search = _Search(clf, goal, limits, settings, rng)
     stages = search.stages(method)
-    described = {"method": method, "band": list(band), "descent": None if method == "edits" else repr(settings)}
+    described = {
+        "method": method,
+        "band": list(band),
+        "descent": None if method == "edits" else repr(settings),
+    }
     title = "Boundary graphs of " + " and ".join(clf.class_names[c] for c in goal.classes[0])
     found = collect(clf, goal, limits, stages, check_count("n", n), title, seed, described, progress)
     if method == "auto" and not clf.has_gradients:
@@ -81,13 +87,17 @@ def band_goal(clf: Classifier, pair: tuple[int, int], band: tuple[float, float])
         raise ValueError(f"band must be a pair (p_min, p_max), not {band!r}.")
     goal = Band(torch.tensor([pair]), *band)
     if goal.p_max <= 1 / clf.num_classes:
-        raise ValueError(f"The band is empty: the leading one of {clf.num_classes} classes is always over {goal.p_max:g}.")
+        raise ValueError(
+            f"The band is empty: the leading one of {clf.num_classes} classes is always over {goal.p_max:g}."
+        )
     return goal
 
 
 def require_gradients(clf: Classifier) -> None:
     if not clf.has_gradients:
-        raise ValueError(f"This model gives no usable gradients, because {clf._engine.no_gradients}. Use method='edits'.")
+        raise ValueError(
+            f"This model gives no usable gradients, because {clf._engine.no_gradients}. Use method='edits'."
+        )
 
 
 def gradient_runs(
@@ -100,11 +110,16 @@ def gradient_runs(
     search = _Search(clf, goal, limits, settings or Descent(), np.random.default_rng(check_seed(seed)))
     require_gradients(clf)
     firsts = range(0, check_count("runs", runs), search.at_once)
-    parts = [search.descend(min(search.at_once, runs - first), frames)[0] for first in progress_bar(firsts, show=progress)]
+    parts = [
+        search.descend(min(search.at_once, runs - first), frames)[0]
+        for first in progress_bar(firsts, show=progress)
+    ]
     every = Runs(
-        GraphBatch.concat([part.graphs for part in parts]), np.concatenate([part.distance for part in parts]),
-        np.concatenate([part.steps for part in parts]), [history for part in parts for history in part.histories],
-    )  # fmt: skip
+        GraphBatch.concat([part.graphs for part in parts]),
+        np.concatenate([part.distance for part in parts]),
+        np.concatenate([part.steps for part in parts]),
+        [history for part in parts for history in part.histories],
+    )
     claimed = np.flatnonzero(every.success)
     every.distance[claimed[~verify(clf, goal, every.graphs[claimed], limits)[2]]] = np.inf
     return every
@@ -113,7 +128,9 @@ def gradient_runs(
 class _Search:
     """The stages that can look for one boundary."""
 
-    def __init__(self, clf: Classifier, goal: Band, limits: Limits, settings: Descent, rng: np.random.Generator) -> None:
+    def __init__(
+        self, clf: Classifier, goal: Band, limits: Limits, settings: Descent, rng: np.random.Generator
+    ) -> None:
         self.clf, self.goal, self.limits, self.settings, self.rng = clf, goal, limits, settings, rng
         self.at_once = runs_at_once(clf._engine, limits, settings)
 
@@ -123,10 +140,27 @@ class _Search:
             return [edits]
         require_gradients(self.clf)
         if method == "auto":
-            return [edits, Stage("gradient+edits", self.descend_then_edit, self.at_once, min(8, self.at_once), runs_a_graph=4)]
+            return [
+                edits,
+                Stage(
+                    "gradient+edits",
+                    self.descend_then_edit,
+                    self.at_once,
+                    min(8, self.at_once),
+                    runs_a_graph=4,
+                ),
+            ]
         if method == "sampler":
             return [self.one_sampler()]
-        return [Stage("gradient", lambda count: self.descend(count)[0], self.at_once, min(24, 4 * self.at_once), runs_a_graph=10)]
+        return [
+            Stage(
+                "gradient",
+                lambda count: self.descend(count)[0],
+                self.at_once,
+                min(24, 4 * self.at_once),
+                runs_a_graph=10,
+            )
+        ]
 
     def descend(self, count: int, frames: bool = False) -> tuple[Runs, Sampler]:
         c1, c2 = self.goal.classes[0].tolist()
@@ -134,7 +168,9 @@ class _Search:
         def objective(logits: torch.Tensor, _: torch.Tensor | None) -> torch.Tensor:
             return self.settings.loss(logits, c1, c2)
 
-        return descend(self.clf._engine, objective, self.goal, self.limits, count, self.settings, self.rng, frames)
+        return descend(
+            self.clf._engine, objective, self.goal, self.limits, count, self.settings, self.rng, frames
+        )
 
     def descend_then_edit(self, count: int) -> Runs:
         first = self.descend(count)[0]
@@ -151,14 +187,23 @@ class _Search:
             graphs = samplers[[best]].sample(count, 1.0, 1.0, generator)[1]  # hardened, so τ has no effect
             distance = self.goal.distance(real_logits(self.clf._engine, graphs, self.limits)).numpy()
             distance[~self.limits.allow(graphs)] = np.inf
-            return Runs(graphs, distance, np.full(count, trained.steps[best]), [history.pop()] if history else [])
+            return Runs(
+                graphs, distance, np.full(count, trained.steps[best]), [history.pop()] if history else []
+            )
 
         return Stage("one sampler", draw, self.at_once * self.settings.samples, 5_000, 256, runs_a_graph=500)
 
     def advice(self, method: str, some_found: bool) -> str:
         for cls in [] if some_found else self.goal.classes[0].tolist():
             majority = Confident(torch.tensor([[cls]]), 0.5)
-            runs = climb(self.clf._engine, majority, random_graphs(16, self.limits, self.rng), self.limits, Climb(), self.rng)
+            runs = climb(
+                self.clf._engine,
+                majority,
+                random_graphs(16, self.limits, self.rng),
+                self.limits,
+                Climb(),
+                self.rng,
+            )
             logits = real_logits(self.clf._engine, runs.graphs, self.limits)
             if np.isfinite(runs.distance).any() and not (logits.argmax(1) == cls).any():
                 return (

@@ -45,7 +45,13 @@ def explanation_probability(method: Method, clf: Classifier, graphs: Any, cls: C
 
 
 def consistency(
-    method: Method, graphs: Any, cls: ClassRef, *, models: Sequence[Classifier] | None = None, seed: int = 0, progress: bool = True
+    method: Method,
+    graphs: Any,
+    cls: ClassRef,
+    *,
+    models: Sequence[Classifier] | None = None,
+    seed: int = 0,
+    progress: bool = True,
 ) -> Score:
     """The standard deviation of the explanation's class probability across models. Lower is better.
 
@@ -57,13 +63,21 @@ def consistency(
 
 
 def faithfulness(
-    method: Method, graphs: Any, cls: ClassRef, *, models: Sequence[Classifier] | None = None, seed: int = 0, progress: bool = True
+    method: Method,
+    graphs: Any,
+    cls: ClassRef,
+    *,
+    models: Sequence[Classifier] | None = None,
+    seed: int = 0,
+    progress: bool = True,
 ) -> Score:
     """Kendall's τ between that probability and test accuracy across models. Higher is better.
 
     By default the models are two-layer GCNs trained with 0 to 50% of their labels corrupted.
     """
-    table = _explain(method, graphs, cls, models, [{"label_noise": noise} for noise in NOISES], seed, progress)
+    table = _explain(
+        method, graphs, cls, models, [{"label_noise": noise} for noise in NOISES], seed, progress
+    )
     return Score(faithfulness_of(table, seed), table)
 
 
@@ -72,7 +86,9 @@ def consistency_of(table: pd.DataFrame, seed: int = 0) -> Estimate:
 
 
 def faithfulness_of(table: pd.DataFrame, seed: int = 0) -> Estimate:
-    return _resample(table[["probability", "accuracy"]], lambda rows: float(kendalltau(*rows.T).statistic), seed)
+    return _resample(
+        table[["probability", "accuracy"]], lambda rows: float(kendalltau(*rows.T).statistic), seed
+    )
 
 
 def _resample(table: pd.DataFrame, statistic: Callable[[np.ndarray], float], seed: int) -> Estimate:
@@ -84,7 +100,13 @@ def _resample(table: pd.DataFrame, statistic: Callable[[np.ndarray], float], see
 
 
 def _explain(
-    method: Method, graphs: Any, cls: ClassRef, models: Sequence[Classifier] | None, grid: list[dict[str, Any]], seed: int, progress: bool
+    method: Method,
+    graphs: Any,
+    cls: ClassRef,
+    models: Sequence[Classifier] | None,
+    grid: list[dict[str, Any]],
+    seed: int,
+    progress: bool,
 ) -> pd.DataFrame:
     if not callable(method):
         check_choice("method", method, METHODS)
@@ -93,5 +115,11 @@ def _explain(
     for item in progress_bar(grid if models is None else models, show=progress, desc="Models"):
         recipe = item if isinstance(item, dict) else {}
         clf = train(graphs, layers=2, test_size=0.2, seed=seed, progress=False, **recipe) if recipe else item
-        rows.append(recipe | {"accuracy": clf.accuracy, "probability": explanation_probability(method, clf, graphs, cls, seed)})
+        rows.append(
+            recipe
+            | {
+                "accuracy": clf.accuracy,
+                "probability": explanation_probability(method, clf, graphs, cls, seed),
+            }
+        )
     return pd.DataFrame(rows)

@@ -48,7 +48,9 @@ def edit_to_boundary(
 
     reached: dict[int, tuple[Any, ...]] = {}
     nearest, miss = np.inf, (None, None)
-    groups = [(slots, ids[i : i + GROUP]) for slots, ids in by_slots.items() for i in range(0, len(ids), GROUP)]
+    groups = [
+        (slots, ids[i : i + GROUP]) for slots, ids in by_slots.items() for i in range(0, len(ids), GROUP)
+    ]
     for slots, ids in progress_bar(groups, show=progress, desc="Editing"):
         graphs = [starts[i] for i in ids]
         limits = Limits(clf.space.including(graphs), min(slots, most_nodes), most_edges, valid)
@@ -67,16 +69,30 @@ def edit_to_boundary(
     graphs, probs, edits, nodes = ([reached[i][part] for i in order] for part in range(4))
     where = " and ".join(clf.class_names[c] for c in pair) if pair else "each one's class and its runner-up"
     result = Edited(
-        title=f"From real graphs to the boundary of {where}", graphs=graphs,
+        title=f"From real graphs to the boundary of {where}",
+        graphs=graphs,
         probs=torch.stack(probs) if probs else torch.zeros(0, clf.num_classes),
-        classes=list(pair or range(clf.num_classes)), class_names=clf.class_names, space=clf.space,
-        stages=["edits"] * len(order), steps=[len(each) for each in edits], seed=seed,
-        settings={"band": [band.p_min, band.p_max]} | Limits(clf.space, most_nodes, most_edges, valid).describe(),
-        requested=len(starts), runs=len(starts), failures=len(starts) - len(order),
-        nearest_miss=miss[0], nearest_miss_probs=miss[1], starts=[starts[i] for i in order], start_index=order,
-        start_probs=start_probs.probs[order], pairs=[tuple(pairs[i].tolist()) for i in order], edits=edits,
-        nodes=nodes, unreached=[i for i in range(len(starts)) if i not in reached],
-    )  # fmt: skip
+        classes=list(pair or range(clf.num_classes)),
+        class_names=clf.class_names,
+        space=clf.space,
+        stages=["edits"] * len(order),
+        steps=[len(each) for each in edits],
+        seed=seed,
+        settings={"band": [band.p_min, band.p_max]}
+        | Limits(clf.space, most_nodes, most_edges, valid).describe(),
+        requested=len(starts),
+        runs=len(starts),
+        failures=len(starts) - len(order),
+        nearest_miss=miss[0],
+        nearest_miss_probs=miss[1],
+        starts=[starts[i] for i in order],
+        start_index=order,
+        start_probs=start_probs.probs[order],
+        pairs=[tuple(pairs[i].tolist()) for i in order],
+        edits=edits,
+        nodes=nodes,
+        unreached=[i for i in range(len(starts)) if i not in reached],
+    )
     warn_if_short(result, "The others are listed in .unreached. Try another seed, or a wider band.")
     return result
 
@@ -89,12 +105,21 @@ def list_edits(before: GraphBatch, after: GraphBatch, size: int) -> list[tuple[A
         for i, j in zip(*np.triu(old != new).nonzero())
     ]
     was, now = np.arange(before.slots) < size, after.mask[0]
-    changes = {"add node": now & ~was, "remove node": was & ~now, "relabel node": was & now & (before.labels != after.labels)[0]}
+    changes = {
+        "add node": now & ~was,
+        "remove node": was & ~now,
+        "relabel node": was & now & (before.labels != after.labels)[0],
+    }
     return edits + [(kind, int(node)) for kind, nodes in changes.items() for node in np.flatnonzero(nodes)]
 
 
 def _search(
-    clf: Classifier, goal: Band, origin: GraphBatch, sizes: np.ndarray, limits: Limits, rng: np.random.Generator
+    clf: Classifier,
+    goal: Band,
+    origin: GraphBatch,
+    sizes: np.ndarray,
+    limits: Limits,
+    rng: np.random.Generator,
 ) -> tuple[GraphBatch, np.ndarray]:
     """For each start, the success with the fewest edits, or else the nearest miss; and its distance."""
     best, distance, length = origin.copy(), np.full(len(origin), np.inf), np.full(len(origin), np.inf)
@@ -126,10 +151,14 @@ def _connect(graphs: GraphBatch, limits: Limits, rng: np.random.Generator) -> Gr
     return graphs
 
 
-def _prune(clf: Classifier, goal: Band, origin: GraphBatch, graph: GraphBatch, size: int, limits: Limits) -> GraphBatch:
+def _prune(
+    clf: Classifier, goal: Band, origin: GraphBatch, graph: GraphBatch, size: int, limits: Limits
+) -> GraphBatch:
     """Undo edits, one or two at a time, for as long as the graph stays on the boundary."""
     while edits := list_edits(origin, graph, size):
-        single = [edit for edit in edits if edit[0] not in ("add node", "remove node")]  # these follow their edges
+        single = [
+            edit for edit in edits if edit[0] not in ("add node", "remove node")
+        ]  # these follow their edges
         choices: list[Sequence[Any]] = [(edit,) for edit in single]
         choices = [*combinations(single, 2), *choices] if len(single) <= 12 else choices
         if not choices:

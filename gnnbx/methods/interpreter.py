@@ -17,11 +17,21 @@ from gnnbx.search.runs import Runs
 METHODS = ("gnninterpreter", "xgnn", "edits")
 # Without the warm-up, a random first sample that happens to be in the class would count as its explanation.
 INTERPRETER = Descent(
-    warm_up=20, connectivity=0.1, iterations=200, samples=4, lr=1.2, tau_edges=0.7, restart_after=15, core=0.1, variety=0
+    warm_up=20,
+    connectivity=0.1,
+    iterations=200,
+    samples=4,
+    lr=1.2,
+    tau_edges=0.7,
+    restart_after=15,
+    core=0.1,
+    variety=0,
 )
 
 
-def interpreter_loss(logits: Tensor, pooled: Tensor | None, cls: int, mean: Tensor | None, mu: float) -> Tensor:
+def interpreter_loss(
+    logits: Tensor, pooled: Tensor | None, cls: int, mean: Tensor | None, mu: float
+) -> Tensor:
     """-(the class logit + μ · cosine(pooled, the class's mean embedding)): [B, C] and [B, P] to [B].
 
     The logits are centred, since a rise that all of them share is no evidence for the class.
@@ -65,22 +75,50 @@ def class_graphs(
     if method == "gnninterpreter" and not clf.has_gradients:
         notes.append(f"Discrete edits stood in for GNNInterpreter, because {clf._engine.no_gradients}.")
     elif method == "gnninterpreter":
-        mean = None if clf.class_means is None or clf.class_means[index].isnan().any() else clf.class_means[index]
+        mean = (
+            None
+            if clf.class_means is None or clf.class_means[index].isnan().any()
+            else clf.class_means[index]
+        )
         if mean is None and mu:
-            notes.append("The embedding term was left out: this class has no mean embedding, which comes from data.")
+            notes.append(
+                "The embedding term was left out: this class has no mean embedding, which comes from data."
+            )
         settings = settings or INTERPRETER
-        stages.insert(0, _interpreter_stage(clf, goal, limits, settings, mean, check_number("mu", mu, 0, 1e6), rng))
+        stages.insert(
+            0, _interpreter_stage(clf, goal, limits, settings, mean, check_number("mu", mu, 0, 1e6), rng)
+        )
         described |= {"mu": mu, "descent": repr(settings)}
-    found = collect(clf, goal, limits, stages, check_count("n", n), f"Class graphs of {clf.class_names[index]}", seed, described, progress)
+    found = collect(
+        clf,
+        goal,
+        limits,
+        stages,
+        check_count("n", n),
+        f"Class graphs of {clf.class_names[index]}",
+        seed,
+        described,
+        progress,
+    )
     found.notes += notes
-    never = not found.graphs and found.nearest_miss_probs is not None and found.nearest_miss_probs.argmax() != index
+    never = (
+        not found.graphs
+        and found.nearest_miss_probs is not None
+        and found.nearest_miss_probs.argmax() != index
+    )
     cause = f"The model never predicts {clf.class_names[index]!r} on the best graphs tried. " * bool(never)
     warn_if_short(found, f"{cause}Try a lower p_min, larger max_nodes and max_edges, or another method.")
     return found
 
 
 def _interpreter_stage(
-    clf: Classifier, goal: Confident, limits: Limits, settings: Descent, mean: Tensor | None, mu: float, rng: np.random.Generator
+    clf: Classifier,
+    goal: Confident,
+    limits: Limits,
+    settings: Descent,
+    mean: Tensor | None,
+    mu: float,
+    rng: np.random.Generator,
 ) -> Stage:
     def objective(logits: Tensor, pooled: Tensor | None) -> Tensor:
         return interpreter_loss(logits, pooled, int(goal.classes), mean, mu)

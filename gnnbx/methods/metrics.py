@@ -49,14 +49,18 @@ def margin_of(inside: Tensor, boundary: Tensor, seed: int = 0) -> Margin:
     nearest, resampled = np.sort(distances[:, 0]), []
     for _ in range(RESAMPLES):
         first = (_counts(len(boundary), rng)[neighbours] > 0).argmax(1)
-        resampled.append(np.quantile(rng.choice(distances[np.arange(len(first)), first], len(first)), QUANTILE))
+        resampled.append(
+            np.quantile(rng.choice(distances[np.arange(len(first)), first], len(first)), QUANTILE)
+        )
     # No resample goes below a minimum, so its interval comes from the gap to the next (Robson & Whitlock, 1964).
     low = max(0.0, nearest[0] - 19 * (nearest[1] - nearest[0])) if len(nearest) > 1 else 0.0
     minimum = Estimate(float(nearest[0]), float(low), float(nearest[0]))
     return Margin(minimum, _around(np.quantile(nearest, QUANTILE), resampled), len(inside), len(boundary))
 
 
-def probability_gap(head: Callable[[Tensor], Tensor], start: Tensor, end: Tensor, c1: int, c2: int, t: Tensor) -> Tensor:
+def probability_gap(
+    head: Callable[[Tensor], Tensor], start: Tensor, end: Tensor, c1: int, c2: int, t: Tensor
+) -> Tensor:
     """p(c1) - p(c2) at h(t) = (1 - t) · start + t · end: [K, P] twice and [T] to [K, T]."""
     points = torch.lerp(start[:, None], end[:, None], t.to(start)[:, None])
     probs = head(points.flatten(0, 1)).softmax(1)
@@ -75,7 +79,12 @@ def thickness_of(
     a, b = rng.integers(len(inside), size=samples), rng.integers(len(boundary), size=samples)
     t = (torch.arange(grid) + 0.5) / grid
     chunks = np.array_split(np.arange(samples), min(samples, -(-samples * grid // 20_000)))
-    share = torch.cat([(probability_gap(head, inside[a[i]], boundary[b[i]], c1, c2, t) < gamma).double().mean(1) for i in chunks])
+    share = torch.cat(
+        [
+            (probability_gap(head, inside[a[i]], boundary[b[i]], c1, c2, t) < gamma).double().mean(1)
+            for i in chunks
+        ]
+    )
     lengths = ((inside[a] - boundary[b]).norm(dim=1) * share).numpy()
     # Pairs share their graphs, so the graphs are resampled, not the pairs.
     weights = (_counts(len(inside), rng)[a] * _counts(len(boundary), rng)[b] for _ in range(RESAMPLES))
@@ -101,7 +110,9 @@ def complexity_of(hidden: Tensor, seed: int = 0) -> Estimate:
     if len(hidden) < 2 or hidden.size(1) < 2:
         return UNKNOWN
     rng = np.random.default_rng(seed)
-    resampled = [spectral_entropy(hidden[rng.integers(len(hidden), size=len(hidden))]) for _ in range(RESAMPLES)]
+    resampled = [
+        spectral_entropy(hidden[rng.integers(len(hidden), size=len(hidden))]) for _ in range(RESAMPLES)
+    ]
     return _around(spectral_entropy(hidden), resampled, 1)
 
 
@@ -125,16 +136,31 @@ def margin(clf: Classifier, graphs: Any, boundary: Any, cls: ClassRef, *, seed: 
 
 
 def thickness(
-    clf: Classifier, graphs: Any, boundary: Found, cls: ClassRef, *, gamma: float = 0.75, samples: int = 2_000,
-    grid: int = 100, seed: int = 0,
-) -> Estimate:  # fmt: skip
+    clf: Classifier,
+    graphs: Any,
+    boundary: Found,
+    cls: ClassRef,
+    *,
+    gamma: float = 0.75,
+    samples: int = 2_000,
+    grid: int = 100,
+    seed: int = 0,
+) -> Estimate:
     """Eq. 10, in the pooled embedding. `boundary` is a result of `boundary_graphs`, and `cls` one of its classes."""
     c1, pair = clf.class_index(cls), getattr(boundary, "classes", [])
     if len(pair) != 2 or c1 not in pair:
-        raise ValueError(f"boundary must be a result of boundary_graphs for {clf.class_names[c1]!r} and one other class.")
+        raise ValueError(
+            f"boundary must be a result of boundary_graphs for {clf.class_names[c1]!r} and one other class."
+        )
     edge = embedding(clf, boundary, "pooled")
-    checked = check_number("gamma", gamma, 0, 1), check_count("samples", samples), check_count("grid", grid, 1, 10_000)
-    return thickness_of(clf.head, _inside(clf, graphs, c1), edge, c1, sum(pair) - c1, *checked, check_seed(seed))
+    checked = (
+        check_number("gamma", gamma, 0, 1),
+        check_count("samples", samples),
+        check_count("grid", grid, 1, 10_000),
+    )
+    return thickness_of(
+        clf.head, _inside(clf, graphs, c1), edge, c1, sum(pair) - c1, *checked, check_seed(seed)
+    )
 
 
 def complexity(clf: Classifier, boundary: Any, *, seed: int = 0) -> Estimate:

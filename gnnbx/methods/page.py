@@ -23,9 +23,16 @@ TIE = 0.01  # probabilities saturate, so all within this of the best count as eq
 
 
 def prototypes(
-    clf: Classifier, graphs: Any, cls: ClassRef, *, clusters: int = 2, k: int = 3, max_nodes: int = 12, seed: int = 0,
+    clf: Classifier,
+    graphs: Any,
+    cls: ClassRef,
+    *,
+    clusters: int = 2,
+    k: int = 3,
+    max_nodes: int = 12,
+    seed: int = 0,
     progress: bool = True,
-) -> Prototypes:  # fmt: skip
+) -> Prototypes:
     """For each cluster of the graphs predicted as `cls`, a connected subgraph that its `k` central graphs share."""
     index, seed = clf.class_index(cls), check_seed(seed)
     check_count("clusters", clusters, 1, 100)
@@ -50,17 +57,33 @@ def prototypes(
         if best := _Matching(clf, sources).best(index, max_nodes):
             rows.append((*best, sources, chosen))
         else:
-            notes.append(f"Cluster {cluster} has no common subgraph: its {k} graphs share no edge between the same types.")
+            notes.append(
+                f"Cluster {cluster} has no common subgraph: its {k} graphs share no edge between the same types."
+            )
     if not rows:
         raise ValueError(f"{' '.join(notes)} Try a smaller k, or more clusters.")
     found, growth, growth_probs, sources, chosen = (list(column) for column in zip(*rows))
     return Prototypes(
-        title=f"PAGE prototypes of {name}", graphs=found, probs=clf._engine.run(found, embed=False).probs, classes=[index],
-        class_names=clf.class_names, space=clf.space, stages=["page"] * len(found), steps=[g.num_nodes for g in found],
-        seed=seed, settings={"clusters": clusters, "k": k, "max_nodes": max_nodes}, requested=clusters, runs=clusters,
-        failures=len(notes), notes=notes, sources=sources, source_index=chosen, growth=growth, growth_probs=growth_probs,
+        title=f"PAGE prototypes of {name}",
+        graphs=found,
+        probs=clf._engine.run(found, embed=False).probs,
+        classes=[index],
+        class_names=clf.class_names,
+        space=clf.space,
+        stages=["page"] * len(found),
+        steps=[g.num_nodes for g in found],
+        seed=seed,
+        settings={"clusters": clusters, "k": k, "max_nodes": max_nodes},
+        requested=clusters,
+        runs=clusters,
+        failures=len(notes),
+        notes=notes,
+        sources=sources,
+        source_index=chosen,
+        growth=growth,
+        growth_probs=growth_probs,
         matches=[tuples[: graph.num_nodes] for tuples, graph in zip(growth, found)],
-    )  # fmt: skip
+    )
 
 
 def mahalanobis_to_centres(embeddings: np.ndarray, clusters: int, seed: int) -> np.ndarray:
@@ -107,7 +130,10 @@ class _Matching:
             row, nodes = row[keep], own[column[keep]]
             tuples, product = np.column_stack([tuples[row], nodes]), product[row] * self.embeddings[g][nodes]
         found = map(tuple, tuples.tolist())
-        return [(score * DAMPING ** self.visits[each], each) for score, each in zip(product.sum(1).tolist(), found)]
+        return [
+            (score * DAMPING ** self.visits[each], each)
+            for score, each in zip(product.sum(1).tolist(), found)
+        ]
 
     def frontier(self, matched: list[tuple[int, ...]]) -> list[tuple[float, tuple[int, ...]]]:
         """New tuples whose nodes have one type, and the same edges to the matched nodes, in every graph."""
@@ -137,7 +163,9 @@ class _Matching:
         mask, by_rank = self.graphs.mask, []
         for kind in np.unique(self.types[0, mask[0]]):
             own = self.ranked([np.flatnonzero(row) for row in mask & (self.types == kind)], self.types)
-            by_rank += [(rank, -score, nodes) for rank, (score, nodes) in enumerate(sorted(own, reverse=True))]
+            by_rank += [
+                (rank, -score, nodes) for rank, (score, nodes) in enumerate(sorted(own, reverse=True))
+            ]
         return [nodes for *_, nodes in sorted(by_rank)]
 
     def best(self, cls: int, max_nodes: int) -> tuple[Data, np.ndarray, np.ndarray] | None:

@@ -29,7 +29,13 @@ class Regions:
 
 
 def regions(
-    clf: Classifier, graphs: Any = None, source: str = "auto", n: int = 100, seed: int = 0, progress: bool = True, **limits: Any
+    clf: Classifier,
+    graphs: Any = None,
+    source: str = "auto",
+    n: int = 100,
+    seed: int = 0,
+    progress: bool = True,
+    **limits: Any,
 ) -> Regions:
     """With no `graphs`, the classifier's own are used. If it has none, `n` are generated for each class."""
     check_choice("source", source, SOURCES)
@@ -46,17 +52,23 @@ def regions(
             with warnings.catch_warnings(action="ignore", category=SearchWarning):  # they come back as notes
                 found = class_graphs(clf, cls, n, seed=seeds[cls], progress=False, **limits)
                 if not found.graphs:  # a model may predict a class without ever being sure of it
-                    found = class_graphs(clf, cls, n, method="edits", p_min=0.5, seed=seeds[cls], progress=False, **limits)
+                    found = class_graphs(
+                        clf, cls, n, method="edits", p_min=0.5, seed=seeds[cls], progress=False, **limits
+                    )
             made += found.graphs
             stages |= set(found.stages)
             notes += [note for note in found.notes if note not in notes]
         if not made:
             raise ValueError(f"No class graph was found, so pass graphs of your own. {' '.join(notes)}")
-        by = " and ".join(sorted("GNNInterpreter" if stage == "gnninterpreter" else stage for stage in stages))
+        by = " and ".join(
+            sorted("GNNInterpreter" if stage == "gnninterpreter" else stage for stage in stages)
+        )
         result = Regions(made, clf._engine.run(made), f"graphs from {by}", False, notes)
     for cls, name in enumerate(clf.class_names):
         if not len(result.members(cls)):
-            notes.append(f"The model never predicts {name!r} on these {result.source}, so its pairs have no scores.")
+            notes.append(
+                f"The model never predicts {name!r} on these {result.source}, so its pairs have no scores."
+            )
             warnings.warn(notes[-1], SearchWarning, stacklevel=3)
     return result
 
@@ -64,7 +76,9 @@ def regions(
 def require_members(clf: Classifier, sample: Regions, cls: int) -> np.ndarray:
     members = sample.members(cls)
     if not len(members):
-        raise ValueError(f"The model never predicts {clf.class_names[cls]!r} on these {len(sample.graphs)} graphs.")
+        raise ValueError(
+            f"The model never predicts {clf.class_names[cls]!r} on these {len(sample.graphs)} graphs."
+        )
     return members
 
 

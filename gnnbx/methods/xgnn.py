@@ -31,7 +31,9 @@ class Policy(nn.Module):
         self.end = nn.Sequential(nn.Linear(64, 24), nn.ReLU6(), nn.Linear(24, 1))
         self.bond = nn.Linear(64, edge_types)  # beyond the paper, which has no edge labels
 
-    def forward(self, graphs: GraphBatch, offered: np.ndarray, generator: torch.Generator) -> tuple[np.ndarray, Tensor]:
+    def forward(
+        self, graphs: GraphBatch, offered: np.ndarray, generator: torch.Generator
+    ) -> tuple[np.ndarray, Tensor]:
         """Sample actions [3, B] (start, end, edge type) and their log-probability [B].
 
         An end of N + t is the candidate ``offered[t]``.
@@ -39,7 +41,9 @@ class Policy(nn.Module):
         count, every = len(graphs), torch.arange(len(graphs))
         present = torch.from_numpy(graphs.mask)
         present[:, 0] = True  # the first node has no edge yet
-        adjacency = nn.functional.pad(torch.from_numpy(graphs.edges > 0).float(), (0, len(offered), 0, len(offered)))
+        adjacency = nn.functional.pad(
+            torch.from_numpy(graphs.edges > 0).float(), (0, len(offered), 0, len(offered))
+        )
         adjacency += torch.eye(adjacency.size(1))
         scale = adjacency.sum(-1).rsqrt()
         spread = adjacency * scale[:, :, None] * scale[:, None, :]
@@ -61,7 +65,9 @@ class Policy(nn.Module):
         return torch.stack([start, end, bond]).numpy(), log_start + log_end + log_bond
 
 
-def act(graphs: GraphBatch, action: np.ndarray, offered: np.ndarray, limits: Limits) -> tuple[GraphBatch, np.ndarray]:
+def act(
+    graphs: GraphBatch, action: np.ndarray, offered: np.ndarray, limits: Limits
+) -> tuple[GraphBatch, np.ndarray]:
     """The graphs after each action, and which were legal. An illegal action changes nothing."""
     start, end, bond = action
     every, size, is_new = np.arange(len(graphs)), np.maximum(graphs.mask.sum(1), 1), end >= graphs.slots
@@ -104,7 +110,9 @@ def xgnn_stage(clf: Classifier, goal: Confident, limits: Limits, rng: np.random.
             score = logits.log_softmax(1)[:, cls].numpy()
             reward = np.exp(score) - chance + ROLLOUT_WEIGHT * (rollouts(grown, offered) - chance)
             reward = np.where(legal, reward, PENALTY - (1 + ROLLOUT_WEIGHT) * chance)
-            advantage = torch.from_numpy(reward - reward.mean())  # a baseline lowers the variance, with no bias to speak of
+            advantage = torch.from_numpy(
+                reward - reward.mean()
+            )  # a baseline lowers the variance, with no bias to speak of
             optimiser.zero_grad()
             (-advantage * log_p).mean().backward()
             optimiser.step()

@@ -105,10 +105,14 @@ def scores(returned: Any, graphs: int) -> Tensor:
     """[graphs, K] from what the model returned. Of several tensors, the narrowest is taken as the scores."""
     if isinstance(returned, Mapping):
         returned = returned.get("logits", list(returned.values()))
-    parts = [p for p in (returned if isinstance(returned, list | tuple) else [returned]) if torch.is_tensor(p)]
+    parts = [
+        p for p in (returned if isinstance(returned, list | tuple) else [returned]) if torch.is_tensor(p)
+    ]
     if graphs == 1:  # squeeze() or a pooling with no batch drops the first dimension
         parts = [part.reshape(1, -1) if part.dim() < 2 else part for part in parts]
-    per_graph = [p.reshape(graphs, -1) for p in parts if p.dim() and len(p) == graphs and p.is_floating_point()]
+    per_graph = [
+        p.reshape(graphs, -1) for p in parts if p.dim() and len(p) == graphs and p.is_floating_point()
+    ]
     if not per_graph:
         raise ValueError(
             f"The model returned shapes {[tuple(part.shape) for part in parts]} for {graphs} graph(s), not "

@@ -38,8 +38,14 @@ def load_classifier(path: storage.PathLike, *, class_names: Sequence[str] | None
         return _from_state_dict(path, class_names)
     with storage.load(path, "classifier") as stored:
         model = _gcn(stored["weights"])
-        clf = Classifier(model, GraphSpace(**stored["space"]), class_names=class_names or stored["class_names"])
-        clf.confusion, clf.class_means, clf.about = stored["confusion"], stored["class_means"], stored["about"]
+        clf = Classifier(
+            model, GraphSpace(**stored["space"]), class_names=class_names or stored["class_names"]
+        )
+        clf.confusion, clf.class_means, clf.about = (
+            stored["confusion"],
+            stored["class_means"],
+            stored["about"],
+        )
         clf._label_values = stored["label_values"]
         return clf
 
@@ -49,7 +55,9 @@ def _gcn(weights: Mapping[str, Tensor]) -> GCN:
     width, features = weights["conv.convs.0.lin.weight"].shape
     layers = sum(key.startswith("conv.convs.") and key.endswith(".lin.weight") for key in weights)
     with private_rng():
-        model = GCN(features, width, layers, len(weights["out.bias"]), len(weights.get("log_edge_weight", ())))
+        model = GCN(
+            features, width, layers, len(weights["out.bias"]), len(weights.get("log_edge_weight", ()))
+        )
     model.to(weights["out.bias"].dtype).load_state_dict(weights)
     return model
 

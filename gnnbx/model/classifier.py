@@ -86,7 +86,9 @@ class Classifier:
                 class_names = [f"{value:g}" for value in self._label_values]
         self.class_names = [str(name) for name in class_names]
         if len(set(self.class_names)) != self.num_classes or len(self.class_names) != self.num_classes:
-            raise ValueError(f"The model has {self.num_classes} classes, so class_names needs that many distinct names.")
+            raise ValueError(
+                f"The model has {self.num_classes} classes, so class_names needs that many distinct names."
+            )
         if sample:
             self.class_means = class_means(self._engine.run(sample))
 
@@ -108,12 +110,18 @@ class Classifier:
         """The index of a class given by name (in any letter case) or by index."""
         if isinstance(cls, Tensor) and cls.numel() == 1:
             cls = cls.item()
-        if isinstance(cls, numbers.Integral) and not isinstance(cls, bool) and 0 <= int(cls) < self.num_classes:
+        if (
+            isinstance(cls, numbers.Integral)
+            and not isinstance(cls, bool)
+            and 0 <= int(cls) < self.num_classes
+        ):
             return int(cls)
         if isinstance(cls, str):
             if cls in self.class_names:
                 return self.class_names.index(cls)
-            alike = [i for i, name in enumerate(self.class_names) if name.casefold() == cls.strip().casefold()]
+            alike = [
+                i for i, name in enumerate(self.class_names) if name.casefold() == cls.strip().casefold()
+            ]
             if len(alike) == 1:
                 return alike[0]
         raise ValueError(
@@ -123,7 +131,9 @@ class Classifier:
     def pair(self, c1: ClassRef, c2: ClassRef) -> tuple[int, int]:
         first, second = self.class_index(c1), self.class_index(c2)
         if first == second:
-            raise ValueError(f"A boundary needs two different classes, and both are {self.class_names[first]!r}.")
+            raise ValueError(
+                f"A boundary needs two different classes, and both are {self.class_names[first]!r}."
+            )
         return first, second
 
     def prepare(self, graphs: Any) -> list[Data]:
@@ -134,7 +144,9 @@ class Classifier:
             expected = space.node_rows[0].numel() + space.degree_columns
             for position, graph in enumerate(prepared):
                 if (width := graph.x.shape[1:].numel()) != expected:
-                    raise ValueError(f"Graph {position} has {width} features a node, and the model takes {expected}.")
+                    raise ValueError(
+                        f"Graph {position} has {width} features a node, and the model takes {expected}."
+                    )
         return prepared
 
     def run(self, graphs: Any) -> Outputs:
@@ -181,9 +193,13 @@ class Classifier:
         found = [position.get(label_of(graph)) for graph in graphs]  # type: ignore[arg-type]
         return None if None in found else np.array(found)
 
-    def limits(self, max_nodes: int | None = None, max_edges: int | None = None, valid: Rule = None) -> Limits:
+    def limits(
+        self, max_nodes: int | None = None, max_edges: int | None = None, valid: Rule = None
+    ) -> Limits:
         """The size limits of a search. By default 25 nodes and 60 edges, or more if the data's are larger."""
-        sizes = np.array([(g.num_nodes, g.num_edges // 2) for g in (self.graphs or [])[:SAMPLE]] or [(25, 60)])
+        sizes = np.array(
+            [(g.num_nodes, g.num_edges // 2) for g in (self.graphs or [])[:SAMPLE]] or [(25, 60)]
+        )
         usual_nodes, usual_edges = np.quantile(sizes, 0.75, axis=0)
         nodes = int(np.clip(usual_nodes, 25, 100)) if max_nodes is None else max_nodes
         nodes = check_count("max_nodes", nodes, 2, MAX_NODES)
@@ -194,7 +210,9 @@ class Classifier:
     def save(self, path: storage.PathLike, overwrite: bool = False) -> Path:
         """Write a checkpoint that `load_classifier` opens. For the kit's own GCN only."""
         if type(self.model) is not GCN or self.space.transform is not None:
-            raise ValueError("Only the kit's GCN, with no transform, is stored here. Save your own model's state_dict().")
+            raise ValueError(
+                "Only the kit's GCN, with no transform, is stored here. Save your own model's state_dict()."
+            )
         content = {
             "sizes": self.model.sizes,
             "weights": dict(self.model.state_dict()),
@@ -226,11 +244,15 @@ class Classifier:
             "call": str(engine.call) + ("" if engine.batches else ", one graph at a time"),
             "output": engine.output,
             "features": features,
-            "edge labels": "none" if space.edge_rows is None else f"{space.edge_types} types in {space.edge_key}",
-            **{role: self.missing(role) or " + ".join(map(str, getattr(engine.taps, role)))
-               for role in ("pooled", "hidden", "nodes")},
+            "edge labels": "none"
+            if space.edge_rows is None
+            else f"{space.edge_types} types in {space.edge_key}",
+            **{
+                role: self.missing(role) or " + ".join(map(str, getattr(engine.taps, role)))
+                for role in ("pooled", "hidden", "nodes")
+            },
             "soft edges": soft_edges,
-        }  # fmt: skip
+        }
         if "data" in self.about:
             rows["trained on"] = self.about["data"]
         if self.confusion is not None:
@@ -242,7 +264,9 @@ class Classifier:
 
     def _repr_html_(self) -> str:
         cell = 'style="text-align:left"'
-        rows = (f"<tr><th {cell}>{k}</th><td {cell}>{html.escape(v)}</td></tr>" for k, v in self.summary().items())
+        rows = (
+            f"<tr><th {cell}>{k}</th><td {cell}>{html.escape(v)}</td></tr>" for k, v in self.summary().items()
+        )
         return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(rows)}</table>'
 
 

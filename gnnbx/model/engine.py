@@ -81,7 +81,8 @@ class Engine:
     def place(self, graph: Data) -> Data:
         """A shallow copy on the model's device, with floats in the model's dtype."""
         return copy.copy(graph).apply(
-            lambda t: t.to(self.like) if t.is_floating_point() else t.to(self.like.device), *self._tensors(graph)
+            lambda t: t.to(self.like) if t.is_floating_point() else t.to(self.like.device),
+            *self._tensors(graph),
         )
 
     @staticmethod
@@ -141,8 +142,14 @@ class Engine:
         """[N, W] after each message-passing layer; in a model that has none, after each node-level layer."""
         with tapped(self.model, None) as seen:
             self._scores(self._collate([graph]))
-        outputs = {t: v.cpu() for t, v in seen.items() if t.side == "output" and v.dim() == 2 and len(v) == graph.num_nodes}
-        passing = {t: v for t, v in outputs.items() if isinstance(self.model.get_submodule(t.layer), MessagePassing)}
+        outputs = {
+            t: v.cpu()
+            for t, v in seen.items()
+            if t.side == "output" and v.dim() == 2 and len(v) == graph.num_nodes
+        }
+        passing = {
+            t: v for t, v in outputs.items() if isinstance(self.model.get_submodule(t.layer), MessagePassing)
+        }
         return {tap.layer + "'" * tap.call: value for tap, value in (passing or outputs).items()}
 
     @torch.no_grad()
@@ -163,7 +170,9 @@ class Engine:
     # The passes that searches use
 
     @torch.no_grad()
-    def quick(self, graphs: GraphBatch, space: GraphSpace, embed: bool = False) -> tuple[Tensor, Tensor | None]:
+    def quick(
+        self, graphs: GraphBatch, space: GraphSpace, embed: bool = False
+    ) -> tuple[Tensor, Tensor | None]:
         """Logits and pooled embeddings of discrete graphs, by the fastest exact route, on the CPU."""
         step = max(1, CHUNK_CELLS // graphs.slots**2)
         parts = []
@@ -188,7 +197,11 @@ class Engine:
         edges, labels = (torch.from_numpy(a).to(self.like.device) for a in (graphs.edges, graphs.labels))
         adjacency = (edges if space.edge_types == 1 else edges > 0).to(self.like)
         degree, by_type = adjacency.sum(-1), self._type_weights(space)
-        columns = [] if space.node_rows is None else [nn.functional.embedding(labels, space.node_rows.to(self.like))]
+        columns = (
+            []
+            if space.node_rows is None
+            else [nn.functional.embedding(labels, space.node_rows.to(self.like))]
+        )
         if space.degree_columns:
             capped = degree.long().clamp(max=space.degree_columns - 1)
             columns.append(nn.functional.one_hot(capped, space.degree_columns).to(self.like))
@@ -228,11 +241,17 @@ class Engine:
             try:
                 returned = self.call(self.model, batch)
             except Exception as error:
-                which, advice = ("one of your graphs", "Check the features, or pass call=.") if position < real else (
-                    f"a generated graph, which has only {sorted(graph.keys())}",
-                    "Pass transform= to compute anything else that it reads.",
-                )  # fmt: skip
-                raise ValueError(f"Calling the model as {self.call} failed on {which}: {error!r}. {advice}") from error
+                which, advice = (
+                    ("one of your graphs", "Check the features, or pass call=.")
+                    if position < real
+                    else (
+                        f"a generated graph, which has only {sorted(graph.keys())}",
+                        "Pass transform= to compute anything else that it reads.",
+                    )
+                )
+                raise ValueError(
+                    f"Calling the model as {self.call} failed on {which}: {error!r}. {advice}"
+                ) from error
             alone.append(calling.scores(returned, 1))
         if len({row.size(1) for row in alone}) > 1:
             raise ValueError("The model gives a score for each node. Node classifiers are not supported.")
@@ -249,7 +268,9 @@ class Engine:
         except Exception:  # written for one graph at a time
             self.batches = False
 
-    def _find_embeddings(self, probe: list[Data], output: str | None, layers: Mapping[str, str | None]) -> None:
+    def _find_embeddings(
+        self, probe: list[Data], output: str | None, layers: Mapping[str, str | None]
+    ) -> None:
         first, second = (probe, probe[1:] + probe[:1]) if self.batches else (probe[-1:], probe[-2:-1])
         batch = self._collate(first)
         self.taps = find_taps(self.model, self._scores, batch, self._collate(second), layers)
@@ -261,7 +282,9 @@ class Engine:
         returned, before = torch.cat(scores), torch.cat(last) if last else None
         self.output = output or calling.infer_output(returned, before)
         if (returned.size(1) == 1) != (self.output in ("logit", "prob")):
-            raise ValueError(f"output={output!r} does not fit a model that gives {returned.size(1)} number(s) a graph.")
+            raise ValueError(
+                f"output={output!r} does not fit a model that gives {returned.size(1)} number(s) a graph."
+            )
         probs = calling.to_logits(returned, self.output).softmax(1)
         self.classes = probs.size(1)
         # Probabilities round to exactly 0 and 1 far from a boundary, so prefer the logits behind them.

@@ -29,7 +29,9 @@ class SoftGraphs(NamedTuple):
         kinds = None
         if space.edge_types > 1:
             kinds = one_hot((edges.long() - 1).clamp(min=0), space.edge_types).to(like)
-        return SoftGraphs((edges > 0).to(like), one_hot(labels, space.node_types).to(like), kinds, edges.any(1) > 0)
+        return SoftGraphs(
+            (edges > 0).to(like), one_hot(labels, space.node_types).to(like), kinds, edges.any(1) > 0
+        )
 
 
 def mix(weights: Tensor | None, rows: Tensor, count: int) -> Tensor:
@@ -42,7 +44,9 @@ def mix(weights: Tensor | None, rows: Tensor, count: int) -> Tensor:
 def complete_batch(graphs: SoftGraphs, space: GraphSpace) -> tuple[Batch, Tensor]:
     """Every pair of nodes joined, as a sparse batch, and the weight [edges] that each edge should have."""
     mask = graphs.mask
-    pairs = mask[:, :, None] & mask[:, None, :] & ~torch.eye(mask.size(1), dtype=torch.bool, device=mask.device)
+    pairs = (
+        mask[:, :, None] & mask[:, None, :] & ~torch.eye(mask.size(1), dtype=torch.bool, device=mask.device)
+    )
     graph, source, target = pairs.nonzero().T
     number = (mask.flatten().cumsum(0) - 1).view_as(mask)
     batch = Batch(
@@ -87,4 +91,6 @@ def why_no_gradients(space: GraphSpace) -> str | None:
     if space.transform is not None or space.degree_columns:
         return "features that derive from structure have no gradient"
     tables = [rows for rows in (space.node_rows, space.edge_rows) if rows is not None and len(rows) > 1]
-    return "integer features have no gradient" if any(not rows.is_floating_point() for rows in tables) else None
+    return (
+        "integer features have no gradient" if any(not rows.is_floating_point() for rows in tables) else None
+    )

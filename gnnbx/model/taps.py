@@ -46,7 +46,9 @@ def tapped(
     def after(layer: str, _: nn.Module, __: Any, output: Any) -> Any:
         return visit(layer, "output", output)
 
-    layers = {n for n, _ in model.named_modules() if n} if read is None else {t.layer for t in [*read, *write]}
+    layers = (
+        {n for n, _ in model.named_modules() if n} if read is None else {t.layer for t in [*read, *write]}
+    )
     with ExitStack() as hooks:
         for layer in layers:
             module = model.get_submodule(layer)

@@ -42,7 +42,9 @@ def train(
     """
     data = [_with_features(graph) for graph in as_graphs(graphs)]
     check_undirected(data)
-    space = infer_space(data, None, None, getattr(graphs, "node_names", ()), getattr(graphs, "edge_names", ()))
+    space = infer_space(
+        data, None, None, getattr(graphs, "node_names", ()), getattr(graphs, "edge_names", ())
+    )
     values = label_values(data)
     if any(graph.y is None for graph in data) or len(values) < 2:
         raise ValueError("Training needs a label y on every graph, and at least two classes.")
@@ -116,7 +118,9 @@ def _with_features(graph: Data) -> Data:
     if graph.x is None or not graph.x.numel():
         graph.x = torch.ones(graph.num_nodes, 1)
     if graph.x.dim() != 2 or not (graph.x.is_floating_point() or ((graph.x == 0) | (graph.x == 1)).all()):
-        raise ValueError("The kit's GCN needs x as a matrix of floats. Make integer node types one-hot first.")
+        raise ValueError(
+            "The kit's GCN needs x as a matrix of floats. Make integer node types one-hot first."
+        )
     graph.x = graph.x.float()
     return graph
 

@@ -25,8 +25,18 @@ def matrix(
     for i, j in zip(*known.nonzero()):
         value = values[i, j]
         if size <= 10:
-            label = f"{value:.0f}" if whole or value >= 100 else f"{value:.2f}" if value < 10 else f"{value:.1f}"
-            ax.text(j, i, label, ha="center", va="center", size=9 if size < 6 else 7, color="white" if value > 0.6 * top else "black")
+            label = (
+                f"{value:.0f}" if whole or value >= 100 else f"{value:.2f}" if value < 10 else f"{value:.1f}"
+            )
+            ax.text(
+                j,
+                i,
+                label,
+                ha="center",
+                va="center",
+                size=9 if size < 6 else 7,
+                color="white" if value > 0.6 * top else "black",
+            )
         if boxed is not None and boxed[i, j]:
             ax.add_patch(Rectangle((j - 0.46, i - 0.46), 0.92, 0.92, fill=False, edgecolor=RED, linewidth=2))
     if size > 10:
@@ -64,19 +74,32 @@ def scatter(groups: Mapping[str, Any], ax: Axes | None = None, basis: Any = None
         pca = PCA(2, svd_solver="full").fit(np.pad(every, pad))
     for index, (name, group) in enumerate(points.items()):
         if len(group):
-            style = {"s": 10, "alpha": 0.6, "linewidths": 0, "color": colour(index), "marker": MARKERS[index % 8]}
+            style = {
+                "s": 10,
+                "alpha": 0.6,
+                "linewidths": 0,
+                "color": colour(index),
+                "marker": MARKERS[index % 8],
+            }
             ax.scatter(*pca.transform(np.pad(group, pad)).T, label=plain(name), **style)  # type: ignore[arg-type,misc]
     ax.set(xlabel="principal component 1", ylabel="principal component 2")
     ax.legend(fontsize=8, markerscale=1.6)
     return fig
 
 
-def probabilities(probs: Any, names: Sequence[str], ax: Axes, band: tuple[float, float] = (0.45, 0.55)) -> None:
+def probabilities(
+    probs: Any, names: Sequence[str], ax: Axes, band: tuple[float, float] = (0.45, 0.55)
+) -> None:
     ax.axvspan(*band, color=GREY, alpha=0.3, linewidth=0)
     bars = ax.barh(range(len(names)), np.asarray(probs), color=[colour(c) for c in range(len(names))])
     ax.bar_label(bars, fmt="%.2f", padding=2, size=8)
     ax.set_yticks(range(len(names)), [plain(name) for name in names], size=9)
-    ax.set(xlim=(0, 1.15), xticks=[0, 0.5, 1], xlabel="probability (grey: the band)", ylim=(len(names) - 0.5, -0.5))
+    ax.set(
+        xlim=(0, 1.15),
+        xticks=[0, 0.5, 1],
+        xlabel="probability (grey: the band)",
+        ylim=(len(names) - 0.5, -0.5),
+    )
 
 
 def history(

@@ -1,7 +1,7 @@
 """One colour-blind-safe look, and figures that are freed like any other object."""
 
 import io
-from typing import Any
+from typing import Any, Literal
 
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -12,8 +12,23 @@ BLUE, ORANGE, GREEN, PINK, RED, SKY, YELLOW, GREY = (
     "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#F0E442", "#999999",
 )  # fmt: skip
 COLOURS = [BLUE, ORANGE, GREEN, PINK, RED, SKY, YELLOW, GREY]
-NAMED = {"red": RED, "orange": ORANGE, "green": GREEN, "blue": BLUE, "magenta": PINK, "backbone": GREY,
-         "C": "#DDDDDD", "N": SKY, "O": RED, "S": YELLOW, "P": ORANGE, "F": GREEN, "Cl": GREEN, "Br": PINK, "I": PINK}  # fmt: skip
+NAMED = {
+    "red": RED,
+    "orange": ORANGE,
+    "green": GREEN,
+    "blue": BLUE,
+    "magenta": PINK,
+    "backbone": GREY,
+    "C": "#DDDDDD",
+    "N": SKY,
+    "O": RED,
+    "S": YELLOW,
+    "P": ORANGE,
+    "F": GREEN,
+    "Cl": GREEN,
+    "Br": PINK,
+    "I": PINK,
+}
 MARKERS = "os^Dv<>p"
 DPI = 90
 
@@ -35,9 +50,15 @@ def plain(text: Any) -> str:
     return f" {text}" if text.startswith("_") else text
 
 
-def figure(columns: int = 1, rows: int = 1, width: float = 4.0, height: float = 3.2) -> tuple[Figure, list[Axes]]:
+def figure(
+    columns: int = 1,
+    rows: int = 1,
+    width: float = 4.0,
+    height: float = 3.2,
+    layout: Literal["constrained", "none"] = "constrained",
+) -> tuple[Figure, list[Axes]]:
     """A figure and a flat list of its panels, each `width` by `height` inches."""
-    fig = Picture(figsize=(columns * width, rows * height), dpi=DPI, layout="constrained", facecolor="white")
+    fig = Picture(figsize=(columns * width, rows * height), dpi=DPI, layout=layout, facecolor="white")
     FigureCanvasAgg(fig)
     axes = list(fig.subplots(rows, columns, squeeze=False).flat)
     for ax in axes:

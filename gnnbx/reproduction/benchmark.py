@@ -50,7 +50,9 @@ def plain_step(clf: Classifier) -> float:
     features = torch.rand(16, 25, clf.space.node_types, generator=generator).requires_grad_()
 
     def step() -> None:
-        batch = Batch.from_data_list([Data(x=x, edge_index=complete, edge_weight=w) for x, w in zip(features, weights)])
+        batch = Batch.from_data_list(
+            [Data(x=x, edge_index=complete, edge_weight=w) for x, w in zip(features, weights)]
+        )
         clf.model(batch.x, batch.edge_index, batch.batch, edge_weight=batch.edge_weight).sum().backward()
 
     return float(np.median([_timed(step)[0] for _ in range(40)][10:]))
@@ -61,15 +63,27 @@ def speed(checkpoints: Path | None, name: str, c1: int, c2: int, seed: int) -> R
     clf, rows = _classifier(checkpoints, name), []
     limits: dict[str, Any] = size_limits(name, c1, c2)
     for method, n in (("auto", 500), ("gradient", 100)):
-        seconds, found = _timed(partial(boundary_graphs, clf, c1, c2, n, seed=seed, method=method, progress=False, **limits))
+        seconds, found = _timed(
+            partial(boundary_graphs, clf, c1, c2, n, seed=seed, method=method, progress=False, **limits)
+        )
         unit, table = plain_step(clf), found.table
-        rows.append({
-            "checkpoints": "ours" if checkpoints is None else "authors", "dataset": name, "method": method,
-            "pair": f"{clf.class_names[c1]}–{clf.class_names[c2]}", "graphs": len(found), "cores": os.cpu_count(),
-            "plain_step_ms": 1e3 * unit, "graph_ms": 1e3 * seconds / max(1, len(found)), "cost": seconds / max(1, len(found)) / unit,
-            "nodes": table["nodes"].mean(), "nodes_sd": table["nodes"].std(), "edges": table["edges"].mean(),
-            "spread": pdist(embedding(clf, found, "pooled")).mean() if len(found) > 1 else np.nan,
-        })  # fmt: skip
+        rows.append(
+            {
+                "checkpoints": "ours" if checkpoints is None else "authors",
+                "dataset": name,
+                "method": method,
+                "pair": f"{clf.class_names[c1]}–{clf.class_names[c2]}",
+                "graphs": len(found),
+                "cores": os.cpu_count(),
+                "plain_step_ms": 1e3 * unit,
+                "graph_ms": 1e3 * seconds / max(1, len(found)),
+                "cost": seconds / max(1, len(found)) / unit,
+                "nodes": table["nodes"].mean(),
+                "nodes_sd": table["nodes"].std(),
+                "edges": table["edges"].mean(),
+                "spread": pdist(embedding(clf, found, "pooled")).mean() if len(found) > 1 else np.nan,
+            }
+        )
     return rows
 
 
@@ -104,7 +118,9 @@ def _job(checkpoints: Path | None, job: str, seed: int) -> dict[str, Any]:
     if sys.platform != "win32":
         import resource
 
-        row["peak_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+        row["peak_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+            1e9 if sys.platform == "darwin" else 1e6
+        )
     return row
 
 

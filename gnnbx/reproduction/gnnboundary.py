@@ -33,7 +33,9 @@ GRAPHS, SEEDS, MODELS = 500, 5, 5
 SOURCES = ("gnninterpreter", "data")
 LOSSES: dict[str, Any] = {"Eq. 3": BoundaryLoss(), "cross-entropy": CrossEntropy()}
 # Each loss is tuned on this same grid, with a seed that the final runs do not use.
-GRID = [{"lr": lr, "scheduler": DynamicScheduler(weight)} for lr, weight in product((0.3, 0.6, 1.2), (0.02, 0.1))]
+GRID = [
+    {"lr": lr, "scheduler": DynamicScheduler(weight)} for lr, weight in product((0.3, 0.6, 1.2), (0.02, 0.1))
+]
 TUNING_RUNS, TUNING_SEED = 10, 1_000
 VARIANTS = {
     "default": Descent(),
@@ -58,9 +60,14 @@ class Experiments:
     def __init__(self, checkpoints: Path | None, runs: int, seed: int, graphs: int = GRAPHS) -> None:
         self.runs, self.seed, self.graphs, self.ours = runs, seed, graphs, checkpoints is None
         self.classifiers = {
-            name: pretrained(name) if checkpoints is None else load_classifier(checkpoints / f"{name}.pt") for name in DATASETS
+            name: pretrained(name) if checkpoints is None else load_classifier(checkpoints / f"{name}.pt")
+            for name in DATASETS
         }
-        self.sample, self.boundary, self.tuned = cache(self._sample), cache(self._boundary), cache(self._tuned)
+        self.sample, self.boundary, self.tuned = (
+            cache(self._sample),
+            cache(self._boundary),
+            cache(self._tuned),
+        )
 
     def cells(self, parts: list[str]) -> Iterator[Cell]:
         if "figure2" in parts:
@@ -73,7 +80,10 @@ class Experiments:
             for name in DATASETS:
                 yield f"confusion/{name}", partial(self.confusion, name)
                 for seed, source in product(range(self.seed, self.seed + SEEDS), SOURCES):
-                    yield f"figure3/{name}/{source}/{seed - self.seed}", partial(self.figure3, name, source, seed)
+                    yield (
+                        f"figure3/{name}/{source}/{seed - self.seed}",
+                        partial(self.figure3, name, source, seed),
+                    )
         if "table2" in parts:
             for variant, pair in product([*LOSSES, *VARIANTS], GNNBOUNDARY):
                 yield "table2/{}/{}/{}-{}".format(variant, *pair), partial(self.table2, variant, *pair)
@@ -87,12 +97,18 @@ class Experiments:
             return regions(clf, None, source, self.graphs, seed, progress=False)
         if seed != self.seed:  # the data is the same for every seed
             return self.sample(name, source, self.seed)
-        dataset = {"motif": "motif" if self.ours else "motif_rome", "collab": "collab_rebuilt", "enzymes": "ENZYMES"}[name]
+        dataset = {
+            "motif": "motif" if self.ours else "motif_rome",
+            "collab": "collab_rebuilt",
+            "enzymes": "ENZYMES",
+        }[name]
         return regions(clf, load_dataset(dataset), source)
 
     def _boundary(self, name: str, c1: int, c2: int, seed: int, method: str = "auto") -> Found:
         limits: dict[str, Any] = size_limits(name, c1, c2)
-        return boundary_graphs(self.classifiers[name], c1, c2, self.graphs, seed=seed, method=method, progress=False, **limits)
+        return boundary_graphs(
+            self.classifiers[name], c1, c2, self.graphs, seed=seed, method=method, progress=False, **limits
+        )
 
     def _names(self, name: str, c1: int, c2: int) -> dict[str, Any]:
         names = self.classifiers[name].class_names
@@ -101,14 +117,19 @@ class Experiments:
     def figure2(self, name: str, source: str) -> Rows:
         clf = self.classifiers[name]
         scores = adjacency_of(clf, self.sample(name, source, self.seed), 10_000, self.seed).scores
-        return [self._names(name, a, b) | {"source": source, "adjacency": scores[a, b]} for a, b in combinations(range(clf.num_classes), 2)]
+        return [
+            self._names(name, a, b) | {"source": source, "adjacency": scores[a, b]}
+            for a, b in combinations(range(clf.num_classes), 2)
+        ]
 
     def table1(self, name: str, c1: int, c2: int) -> Rows:
         clf = self.classifiers[name]
         kinds = {
             "independent": self.boundary(name, c1, c2, self.seed),
             "one sampler": self.boundary(name, c1, c2, self.seed, "sampler"),
-            "baseline": baseline_of(clf, self.sample(name, "gnninterpreter", self.seed), (c1, c2), self.graphs, self.seed),
+            "baseline": baseline_of(
+                clf, self.sample(name, "gnninterpreter", self.seed), (c1, c2), self.graphs, self.seed
+            ),
         }
         rows = []
         for kind, found in kinds.items():
@@ -116,7 +137,15 @@ class Experiments:
             if len(found) > 1:
                 p1, p2 = found.probs[:, c1].numpy(), found.probs[:, c2].numpy()
                 value, low, high = metrics.complexity(clf, found)
-                row |= {"p1": p1.mean(), "p1_sd": p1.std(), "p2": p2.mean(), "p2_sd": p2.std(), "complexity": value, "low": low, "high": high}
+                row |= {
+                    "p1": p1.mean(),
+                    "p1_sd": p1.std(),
+                    "p2": p2.mean(),
+                    "p2_sd": p2.std(),
+                    "complexity": value,
+                    "low": low,
+                    "high": high,
+                }
             rows.append(row)
         return rows
 
@@ -132,18 +161,25 @@ class Experiments:
         sample, rows = self.sample(name, source, seed), []
         for pair in (pair for pair in GNNBOUNDARY if pair[0] == name):
             measured = measure(self.classifiers[name], sample, self.boundary(*pair, seed), 0.75, seed)
-            rows += [self._names(name, a, b) | {"source": source, "seed": seed} | row for (a, b), row in measured.items()]
+            rows += [
+                self._names(name, a, b) | {"source": source, "seed": seed} | row
+                for (a, b), row in measured.items()
+            ]
         return rows
 
     def _success(self, settings: Descent, name: str, c1: int, c2: int, runs: int, seed: int) -> np.ndarray:
         """The iterations that each successful run took."""
         limits: dict[str, Any] = size_limits(name, c1, c2)
-        made = gradient_runs(self.classifiers[name], c1, c2, runs, settings, seed=seed, progress=False, **limits)
+        made = gradient_runs(
+            self.classifiers[name], c1, c2, runs, settings, seed=seed, progress=False, **limits
+        )
         return made.steps[made.success]
 
     def _tuned(self, loss: str) -> Descent:
         def cost(settings: Descent) -> tuple[int, int]:
-            steps = np.concatenate([self._success(settings, *pair, TUNING_RUNS, self.seed + TUNING_SEED) for pair in GNNBOUNDARY])
+            steps = np.concatenate(
+                [self._success(settings, *pair, TUNING_RUNS, self.seed + TUNING_SEED) for pair in GNNBOUNDARY]
+            )
             return -len(steps), steps.sum()
 
         return min((replace(Descent(), loss=LOSSES[loss], **point) for point in GRID), key=cost)  # type: ignore[arg-type]
@@ -153,7 +189,12 @@ class Experiments:
         steps = self._success(settings, name, c1, c2, self.runs, self.seed)
         spread = {"iterations": steps.mean(), "iterations_sd": steps.std()} if len(steps) else {}
         tuned = {"lr": settings.lr, "weight": settings.scheduler.initial}
-        return [self._names(name, c1, c2) | {"variant": variant, "runs": self.runs, "successes": len(steps)} | spread | tuned]
+        return [
+            self._names(name, c1, c2)
+            | {"variant": variant, "runs": self.runs, "successes": len(steps)}
+            | spread
+            | tuned
+        ]
 
 
 def margins_and_confusion(seed: int) -> Rows:
@@ -169,12 +210,20 @@ def margins_and_confusion(seed: int) -> Rows:
     for pair in combinations(range(clf.num_classes), 2):
         found = boundary_graphs(clf, *pair, 100, seed=seed, progress=False)
         for a, b in permutations(pair):
-            row = {"model": seed, "accuracy": clf.accuracy, "c1": a, "c2": b, "confusion": clf.confusion[a, b] / clf.confusion[a].sum()}
+            row = {
+                "model": seed,
+                "accuracy": clf.accuracy,
+                "c1": a,
+                "c2": b,
+                "confusion": clf.confusion[a, b] / clf.confusion[a].sum(),
+            }
             rows.append(row | _margins(clf, samples, found, a, b, rng))
     return rows
 
 
-def _margins(clf: Classifier, samples: dict[str, Regions], found: Found, a: int, b: int, rng: np.random.Generator) -> dict[str, Any]:
+def _margins(
+    clf: Classifier, samples: dict[str, Regions], found: Found, a: int, b: int, rng: np.random.Generator
+) -> dict[str, Any]:
     row: dict[str, Any] = {}
     for source, sample in samples.items():
         if found.graphs and len(sample.members(a)):

@@ -28,7 +28,9 @@ def read(path: Path) -> dict[str, Any]:
             return content
     except (ValueError, KeyError, TypeError):
         pass
-    raise ValueError(f"{path} is damaged, newer than this gnnbx, or not a file of its results. Move it away first.")
+    raise ValueError(
+        f"{path} is damaged, newer than this gnnbx, or not a file of its results. Move it away first."
+    )
 
 
 def compute(path: Path, cells: Iterable[Cell], settings: dict[str, Any]) -> None:
@@ -36,12 +38,20 @@ def compute(path: Path, cells: Iterable[Cell], settings: dict[str, Any]) -> None
     partial = path.with_suffix(".partial")
     kept = read(path)["cells"] if path.exists() else {}
     done = read(partial)["cells"] if partial.exists() else {}
-    versions = {"gnnbx": __version__, "torch": str(torch.__version__), "torch_geometric": torch_geometric.__version__,
-                "python": platform.python_version()}  # fmt: skip
+    versions = {
+        "gnnbx": __version__,
+        "torch": str(torch.__version__),
+        "torch_geometric": torch_geometric.__version__,
+        "python": platform.python_version(),
+    }
 
     def write(target: Path, content: dict[str, Any]) -> None:
         lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(cell)}" for key, cell in content.items())
-        write_file(target, f'{{"format": "{FORMAT}", "version": {VERSION}, "cells": {{\n{lines}\n}}}}\n'.encode(), overwrite=True)
+        write_file(
+            target,
+            f'{{"format": "{FORMAT}", "version": {VERSION}, "cells": {{\n{lines}\n}}}}\n'.encode(),
+            overwrite=True,
+        )
 
     cells = list(cells)
     done = {key: done[key] for key, _ in cells if key in done and done[key]["settings"] == settings}
@@ -64,4 +74,6 @@ def stored(name: str, part: str, folder: Path | None = None) -> pd.DataFrame:
     """The rows of one part, such as "table2", of the results that ship with the kit or that lie in `folder`."""
     check_choice("name", name, NAMES)
     cells = read((folder or shipped("data") / "results") / f"{name}.json")["cells"]
-    return pd.DataFrame([row for key, cell in cells.items() if key.split("/")[0] == part for row in cell["rows"]])
+    return pd.DataFrame(
+        [row for key, cell in cells.items() if key.split("/")[0] == part for row in cell["rows"]]
+    )

@@ -37,10 +37,14 @@ def edit_stage(clf: Classifier, goal: Goal, limits: Limits, rng: np.random.Gener
         return climb(clf._engine, goal, random_graphs(count, limits, rng), limits, Climb(), rng)
 
     shrink = max(1, limits.max_nodes // 50) ** 2  # a step costs N², so large graphs get fewer tries
-    return Stage("edits", launch, max(8, 1024 // shrink), max(8, (256 if clf._engine.is_dense else 96) // shrink))
+    return Stage(
+        "edits", launch, max(8, 1024 // shrink), max(8, (256 if clf._engine.is_dense else 96) // shrink)
+    )
 
 
-def verify(clf: Classifier, goal: Goal, graphs: GraphBatch, limits: Limits) -> tuple[list[Data], Tensor, np.ndarray]:
+def verify(
+    clf: Classifier, goal: Goal, graphs: GraphBatch, limits: Limits
+) -> tuple[list[Data], Tensor, np.ndarray]:
     """The graphs as the user will get them, the probabilities of the ordinary forward pass, and which pass."""
     if not len(graphs):
         return [], torch.zeros(0, clf.num_classes), np.zeros(0, bool)
@@ -50,9 +54,16 @@ def verify(clf: Classifier, goal: Goal, graphs: GraphBatch, limits: Limits) -> t
 
 
 def collect(
-    clf: Classifier, goal: Goal, limits: Limits, stages: Sequence[Stage], n: int, title: str, seed: int,
-    settings: dict[str, Any], progress: bool,
-) -> Found:  # fmt: skip
+    clf: Classifier,
+    goal: Goal,
+    limits: Limits,
+    stages: Sequence[Stage],
+    n: int,
+    title: str,
+    seed: int,
+    settings: dict[str, Any],
+    progress: bool,
+) -> Found:
     """Each stage takes over when the one before gives up. No run contributes more than one graph."""
     found = Found(
         title=title, graphs=[], probs=torch.zeros(0, clf.num_classes), classes=goal.classes[0].tolist(),
@@ -82,7 +93,9 @@ def collect(
     return found
 
 
-def _admit(clf: Classifier, goal: Goal, limits: Limits, runs: Runs, stage: str, found: Found, seen: set[int]) -> None:
+def _admit(
+    clf: Classifier, goal: Goal, limits: Limits, runs: Runs, stage: str, found: Found, seen: set[int]
+) -> None:
     """Add the successes that are new and pass `verify`, in the order that the runs were launched."""
     successes, new = np.flatnonzero(runs.success), []
     for run, fingerprint in zip(successes, runs.graphs[successes].fingerprints().tolist()):

@@ -63,10 +63,21 @@ class Descent:
     def paper(**changes: Any) -> "Descent":
         """Appendix B of the paper. The scheduler and the budget, which it leaves out, are the authors' code's."""
         settings: dict[str, Any] = {
-            "loss": BoundaryLoss(centre=False), "scheduler": DynamicScheduler(1.0, 1.1, 0.95), "budget": 15,
-            "tau_edges": 0.15, "tau_nodes": 0.15, "samples": 32, "optimiser": "sgd", "lr": 1.0, "l1": 1.0,
-            "l2": 1.0, "stop_on": "expected", "restart_after": None, "variety": 0.0, "density": 0.5,
-        }  # fmt: skip
+            "loss": BoundaryLoss(centre=False),
+            "scheduler": DynamicScheduler(1.0, 1.1, 0.95),
+            "budget": 15,
+            "tau_edges": 0.15,
+            "tau_nodes": 0.15,
+            "samples": 32,
+            "optimiser": "sgd",
+            "lr": 1.0,
+            "l1": 1.0,
+            "l2": 1.0,
+            "stop_on": "expected",
+            "restart_after": None,
+            "variety": 0.0,
+            "density": 0.5,
+        }
         return Descent(**settings | changes)
 
 
@@ -130,7 +141,11 @@ def descend(
             "size": edge_probs.detach().sum(1).cpu().numpy(), "weight": weight[active], "in_band": in_band,
         }  # fmt: skip
         if frames:
-            entry |= {"edges": tested.edges[shown], "labels": tested.labels[shown], "graph_probs": probs[shown]}
+            entry |= {
+                "edges": tested.edges[shown],
+                "labels": tested.labels[shown],
+                "graph_probs": probs[shown],
+            }
         log.append((active, entry))
 
         weight[active] = settings.scheduler(weight[active], in_band)  # Eq. 8
@@ -141,7 +156,11 @@ def descend(
         if not len(active):
             break
         if settings.restart_after and len(stuck := active[stale[active] >= settings.restart_after]):
-            sampler[stuck], record[stuck], weight[stuck] = fresh(len(stuck)), np.inf, settings.scheduler.initial
+            sampler[stuck], record[stuck], weight[stuck] = (
+                fresh(len(stuck)),
+                np.inf,
+                settings.scheduler.initial,
+            )
 
     order, ends = np.concatenate([ids for ids, _ in log]).argsort(kind="stable"), runs.steps.cumsum()[:-1]
     columns = {key: np.split(np.concatenate([e[key] for _, e in log])[order], ends) for key in log[0][1]}
@@ -184,5 +203,7 @@ def _regularisers(sampler: Sampler, settings: Descent) -> Tensor | float:
         if weight:
             total = total + weight * sum(norm_penalty(p, order) for p in sampler.parameters())
     if settings.connectivity:
-        total = total + settings.connectivity * connectivity_penalty(symmetric(sampler.edge_probs(), sampler.slots))
+        total = total + settings.connectivity * connectivity_penalty(
+            symmetric(sampler.edge_probs(), sampler.slots)
+        )
     return total

@@ -35,7 +35,11 @@ def propose(graphs: GraphBatch, width: int, limits: Limits, rng: np.random.Gener
     def below(bound: Any) -> np.ndarray:
         return (rng.random(shape) * bound).astype(np.int64)
 
-    menu = [ADD, ADD, DROP, DROP, REWIRE, REWIRE, GROW] + [RELABEL] * 3 * (space.node_types > 1) + [RETYPE] * (space.edge_types > 1)
+    menu = (
+        [ADD, ADD, DROP, DROP, REWIRE, REWIRE, GROW]
+        + [RELABEL] * 3 * (space.node_types > 1)
+        + [RETYPE] * (space.edge_types > 1)
+    )
     kind = np.array(menu)[below(len(menu))]
     kind[(kind == GROW) & (size >= min(limits.max_nodes, graphs.slots))] = ADD
     kind[((kind == ADD) | (kind == GROW)) & (ends >= 2 * limits.max_edges)] = REWIRE
@@ -47,23 +51,34 @@ def propose(graphs: GraphBatch, width: int, limits: Limits, rng: np.random.Gener
     node, other = nodes_first[run, first], nodes_first[run, (first + 1 + below(size - 1)) % size]
     spare = nodes_first[run, np.minimum(size, graphs.slots - 1)]
     i = np.where((kind == REWIRE) | (kind == RETYPE), u, node)
-    j = np.where(kind == GROW, spare, np.where(kind == RETYPE, v, np.where((kind == DROP) | (kind == RELABEL), i, other)))
+    j = np.where(
+        kind == GROW,
+        spare,
+        np.where(kind == RETYPE, v, np.where((kind == DROP) | (kind == RELABEL), i, other)),
+    )
     node = np.where(kind == GROW, spare, node)
     label = graphs.labels[run, node]
-    shift = np.where(kind == GROW, below(space.node_types), (kind == RELABEL) * (1 + below(space.node_types - 1)))
+    shift = np.where(
+        kind == GROW, below(space.node_types), (kind == RELABEL) * (1 + below(space.node_types - 1))
+    )
     drops = (kind == DROP) | (kind == REWIRE)
     value = (1 + below(space.edge_types)) * (i != j)
 
     # Every edit clears one pair, sets one pair and labels one node. The parts that it does not need point
     # at the diagonal or at the present label, and so do nothing.
-    edited, every = GraphBatch(graphs.edges.repeat(width, 0), graphs.labels.repeat(width, 0)), np.arange(kind.size).reshape(shape)
+    edited, every = (
+        GraphBatch(graphs.edges.repeat(width, 0), graphs.labels.repeat(width, 0)),
+        np.arange(kind.size).reshape(shape),
+    )
     edited.set_edges(every, u, np.where(drops, v, u), 0)
     edited.set_edges(every, i, j, value)
     edited.labels[every, node] = (label + shift) % space.node_types
     return edited
 
 
-def climb(engine: Engine, goal: Goal, starts: GraphBatch, limits: Limits, settings: Climb, rng: np.random.Generator) -> Runs:
+def climb(
+    engine: Engine, goal: Goal, starts: GraphBatch, limits: Limits, settings: Climb, rng: np.random.Generator
+) -> Runs:
     """From each start, keep taking the best of a few edits until the goal is met or nothing helps."""
     runs = Runs(starts.copy(), np.full(len(starts), np.inf), np.zeros(len(starts), int))
     active = np.flatnonzero(starts.num_edges > 0)
@@ -89,7 +104,13 @@ def climb(engine: Engine, goal: Goal, starts: GraphBatch, limits: Limits, settin
 
 
 def _best_edits(
-    engine: Engine, goal: Goal, graphs: GraphBatch, bar: np.ndarray, width: int, limits: Limits, rng: np.random.Generator
+    engine: Engine,
+    goal: Goal,
+    graphs: GraphBatch,
+    bar: np.ndarray,
+    width: int,
+    limits: Limits,
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, GraphBatch, np.ndarray]:
     """Which graphs have an allowed edit that ends nearer than `bar`; those edited graphs; their distances."""
     edited = propose(graphs, width, limits, rng)

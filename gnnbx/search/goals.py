@@ -43,9 +43,13 @@ class Band(Goal):
         check_number("p_min", self.p_min, 0, 1)
         check_number("p_max", self.p_max, 0, 1)
         if self.p_min >= self.p_max:
-            raise ValueError(f"The band [{self.p_min:g}, {self.p_max:g}] is empty: p_min must be under p_max.")
+            raise ValueError(
+                f"The band [{self.p_min:g}, {self.p_max:g}] is empty: p_min must be under p_max."
+            )
         if self.p_min >= 0.5:
-            raise ValueError(f"The band is empty: two probabilities cannot both be over p_min = {self.p_min:g}.")
+            raise ValueError(
+                f"The band is empty: two probabilities cannot both be over p_min = {self.p_min:g}."
+            )
 
     def _others(self, values: Tensor) -> Tensor:
         return values.scatter(1, self.classes.to(values.device).expand(len(values), -1), -torch.inf)
@@ -63,7 +67,12 @@ class Band(Goal):
 
     def met(self, probs: Tensor) -> np.ndarray:
         own = self.own(probs)
-        return ((own >= self.p_min) & (own <= self.p_max) & (own > self._others(probs).amax(1, keepdim=True))).all(1).cpu().numpy()
+        return (
+            ((own >= self.p_min) & (own <= self.p_max) & (own > self._others(probs).amax(1, keepdim=True)))
+            .all(1)
+            .cpu()
+            .numpy()
+        )
 
 
 @dataclass(frozen=True)

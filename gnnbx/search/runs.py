@@ -45,7 +45,9 @@ def random_graphs(count: int, limits: Limits, rng: np.random.Generator) -> Graph
     return graphs
 
 
-def _grow(graphs: GraphBatch, nodes: np.ndarray, edges: np.ndarray, limits: Limits, rng: np.random.Generator) -> GraphBatch:
+def _grow(
+    graphs: GraphBatch, nodes: np.ndarray, edges: np.ndarray, limits: Limits, rng: np.random.Generator
+) -> GraphBatch:
     """Add one edge at a time, and keep it unless it breaks a rule that held before."""
     count, every = len(graphs), np.arange(len(graphs))
     size, valid = np.ones(count, int), np.zeros(count, bool)

@@ -43,7 +43,13 @@ class Sampler:
 
     @staticmethod
     def random(
-        cores: np.ndarray, density: np.ndarray, slots: int, space: GraphSpace, variety: float, generator: torch.Generator, like: Tensor
+        cores: np.ndarray,
+        density: np.ndarray,
+        slots: int,
+        space: GraphSpace,
+        variety: float,
+        generator: torch.Generator,
+        like: Tensor,
     ) -> "Sampler":
         """Runs with edge probability `density` [R] among their first `cores` [R] nodes, and little elsewhere.
 
@@ -56,7 +62,9 @@ class Sampler:
             return torch.randn(len(cores), *shape, generator=generator, dtype=like.dtype, device=like.device)
 
         zeta = noise(slots, space.node_types) / 2 + variety * noise(1, space.node_types)
-        return Sampler(theta.logit(1e-4) + noise(len(later)) / 2, zeta, noise(len(later), space.edge_types) / 2)
+        return Sampler(
+            theta.logit(1e-4) + noise(len(later)) / 2, zeta, noise(len(later), space.edge_types) / 2
+        )
 
     def __getitem__(self, runs: Any) -> "Sampler":
         return Sampler(self.omega[runs], self.zeta[runs], self.eta[runs])
@@ -80,14 +88,20 @@ class Sampler:
         """E[G] as a real graph: the edges with probability over one half, and the likeliest labels."""
         return self._harden(self.edge_probs(), self.zeta, self.eta)
 
-    def sample(self, k: int, tau_edges: float, tau_nodes: float, generator: torch.Generator) -> tuple[SoftGraphs, GraphBatch]:
+    def sample(
+        self, k: int, tau_edges: float, tau_nodes: float, generator: torch.Generator
+    ) -> tuple[SoftGraphs, GraphBatch]:
         """K independent relaxed graphs from each run, R·K in all, and the real graph nearest to each."""
 
         def relax(draw: Any, logits: Tensor, tau: float) -> Tensor:
             logits = logits.repeat_interleave(k, 0)
             if draw is concrete and logits.size(-1) == 1:
                 return torch.ones_like(logits)
-            return draw(logits, tau, torch.rand(logits.shape, generator=generator, dtype=logits.dtype, device=logits.device))
+            return draw(
+                logits,
+                tau,
+                torch.rand(logits.shape, generator=generator, dtype=logits.dtype, device=logits.device),
+            )
 
         edges = relax(binary_concrete, self.omega, tau_edges)
         labels, kinds = relax(concrete, self.zeta, tau_nodes), relax(concrete, self.eta, tau_edges)
@@ -103,4 +117,6 @@ class Sampler:
         upper = (edges > 0.5).to(torch.uint8)
         if kinds.size(-1) > 1:
             upper *= (kinds.argmax(-1) + 1).to(torch.uint8)
-        return GraphBatch(symmetric(upper, self.slots).cpu().numpy(), labels.argmax(-1).cpu().numpy()).largest_component()
+        return GraphBatch(
+            symmetric(upper, self.slots).cpu().numpy(), labels.argmax(-1).cpu().numpy()
+        ).largest_component()

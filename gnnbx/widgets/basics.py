@@ -27,9 +27,18 @@ def motif() -> Panel:
         base = [(u, v) for u, v in graph.edge_index.T.tolist() if min(u, v) < base_size and u < v]
         bridge = max(base, key=lambda edge: edge[1])
         frame = [edge for edge in base if edge != bridge] + [(bridge[0], base_size)]
-        place = drawing.layout(frame + [(base_size + u, base_size + v) for u, v in MOTIFS[-1].edges], base_size + 5)
+        place = drawing.layout(
+            frame + [(base_size + u, base_size + v) for u, v in MOTIFS[-1].edges], base_size + 5
+        )
         marked = range(base_size, graph.num_nodes)
-        drawing.draw(graph, space, "On a base graph (motif ringed)", axes[1], positions=place[: graph.num_nodes], marked_nodes=marked)
+        drawing.draw(
+            graph,
+            space,
+            "On a base graph (motif ringed)",
+            axes[1],
+            positions=place[: graph.num_nodes],
+            marked_nodes=marked,
+        )
         return f"{graph.num_nodes} nodes and {graph.num_edges // 2} edges; the motif is {len(marked) / graph.num_nodes:.0%} of the nodes."
 
     controls = {
@@ -43,7 +52,9 @@ def motif() -> Panel:
 def layers(clf: Classifier, graph: Any) -> Panel:
     """Each node's embedding, layer by layer."""
     graph = clf.prepare(graph)[0]
-    outputs = ({} if graph.x is None else {"the input": graph.x.cpu().reshape(graph.num_nodes, -1)}) | clf._engine.layer_outputs(graph)
+    outputs = (
+        {} if graph.x is None else {"the input": graph.x.cpu().reshape(graph.num_nodes, -1)}
+    ) | clf._engine.layer_outputs(graph)
     if not outputs:
         raise ValueError("No layer of this model gives a row for each node.")
     place = drawing.layout(graph.edge_index.T.tolist(), graph.num_nodes)
@@ -52,12 +63,24 @@ def layers(clf: Classifier, graph: Any) -> Panel:
         name, values = list(outputs.items())[layer]
         drawing.draw(graph, clf.space, "", axes[0], positions=place, numbers=True)
         top = float(values.abs().max()) or 1
-        axes[1].imshow(values.numpy(), cmap="RdBu", vmin=-top, vmax=top, aspect="auto", interpolation="nearest")
+        axes[1].imshow(
+            values.numpy(), cmap="RdBu", vmin=-top, vmax=top, aspect="auto", interpolation="nearest"
+        )
         axes[1].locator_params(integer=True)
-        axes[1].set(xlabel=f"dimension (red {-top:.2g}, white 0, blue {top:.2g})", ylabel="node", title=plain(name))
+        axes[1].set(
+            xlabel=f"dimension (red {-top:.2g}, white 0, blue {top:.2g})", ylabel="node", title=plain(name)
+        )
         return f"{len(np.unique(values.numpy().round(4), axis=0))} different rows among {len(values)} nodes."
 
-    return Panel({"layer": slider("layer", 0, 0, len(outputs) - 1)}, lambda: None, draw, 2, (4.0, 3.6), clf.space, margins=(0.6, 0.6))
+    return Panel(
+        {"layer": slider("layer", 0, 0, len(outputs) - 1)},
+        lambda: None,
+        draw,
+        2,
+        (4.0, 3.6),
+        clf.space,
+        margins=(0.6, 0.6),
+    )
 
 
 def training(snapshots: Sequence[Classifier], graphs: Any) -> Panel:
@@ -77,4 +100,6 @@ def training(snapshots: Sequence[Classifier], graphs: Any) -> Panel:
             axes[1].set_title("Last hidden layer, by true class", size=10)
         return f"Accuracy {(predicted == truth).mean():.2f} after {epoch} epochs."
 
-    return Panel({"epoch": slider("epoch", len(outputs) - 1, 0, len(outputs) - 1)}, lambda: None, draw, 2, (4.2, 3.6))
+    return Panel(
+        {"epoch": slider("epoch", len(outputs) - 1, 0, len(outputs) - 1)}, lambda: None, draw, 2, (4.2, 3.6)
+    )

@@ -34,16 +34,28 @@ class Editor(Panel):
         self._place = drawing.layout(start.edge_index.T.tolist(), start.num_nodes)
 
         names = self.space.node_names
-        self.kind = menu("its type", [(names[t] if t < len(names) else f"row {t}", t) for t in range(self.space.node_types)])
-        self.bond = menu("new edges", [(name, t) for t, name in enumerate(self.space.edge_names)] or [("plain", 0)])
-        self.toggles = [ipw.ToggleButton(description=str(i), layout={"width": "44px"}) for i in range(start.num_nodes)]
+        self.kind = menu(
+            "its type",
+            [(names[t] if t < len(names) else f"row {t}", t) for t in range(self.space.node_types)],
+        )
+        self.bond = menu(
+            "new edges", [(name, t) for t, name in enumerate(self.space.edge_names)] or [("plain", 0)]
+        )
+        self.toggles = [
+            ipw.ToggleButton(description=str(i), layout={"width": "44px"}) for i in range(start.num_nodes)
+        ]
         self.reset = ipw.Button(description="Start again")
         for control in [self.kind, *self.toggles]:
             control.observe(self._edit, "value")
         self.reset.on_click(self._start_again)
         menus = [self.kind] * (self.space.node_types > 1) + [self.bond] * bool(self.space.edge_names)
-        rows = [ipw.HBox(row, layout={"flex_flow": "row wrap"}) for row in (
-            [*menus, self.reset], [ipw.Label("its edges to", layout={"width": "110px"}), *self.toggles])]  # fmt: skip
+        rows = [
+            ipw.HBox(row, layout={"flex_flow": "row wrap"})
+            for row in (
+                [*menus, self.reset],
+                [ipw.Label("its edges to", layout={"width": "110px"}), *self.toggles],
+            )
+        ]
         controls = {"node": menu("node", range(start.num_nodes))}
         super().__init__(controls, self._evaluate, self._show, 2, (4.2, 3.7), self.space, rows)
 
@@ -59,7 +71,9 @@ class Editor(Panel):
         if change.owner is self.kind:
             self._state.labels[0, node] = change.new
         else:
-            self._state.set_edges(0, node, self.toggles.index(change.owner), change.new * (self.bond.value + 1))
+            self._state.set_edges(
+                0, node, self.toggles.index(change.owner), change.new * (self.bond.value + 1)
+            )
         self._computed_for = None
         self.refresh()
 
@@ -86,7 +100,15 @@ class Editor(Panel):
     def _show(self, probs: Tensor, axes: list[Axes], node: int) -> str:
         present = np.flatnonzero(self._state.mask[0])
         marked = np.flatnonzero(present == node)
-        drawing.draw(self.graph, self.space, "", axes[0], positions=self._place[present], marked_nodes=marked, numbers=present)
+        drawing.draw(
+            self.graph,
+            self.space,
+            "",
+            axes[0],
+            positions=self._place[present],
+            marked_nodes=marked,
+            numbers=present,
+        )
         charts.probabilities(probs, self.clf.class_names, axes[1])
         top = probs.topk(2).indices
         first, second = (self.clf.class_names[c] for c in top)

@@ -26,15 +26,22 @@ class Explorer(ipw.Tab):
         limits, data = clf.limits(), clf.graphs if graphs is None else clf.prepare(graphs)
         sample = cache(lambda: geometry.class_sample(clf, data))
 
-        def search(pair: Any, n: int, width: float, max_nodes: int, max_edges: int, method: str, seed: int) -> Found:
-            return boundary_graphs(clf, **_arguments(pair, n, width, max_nodes, max_edges, method, seed), progress=False)
+        def search(
+            pair: Any, n: int, width: float, max_nodes: int, max_edges: int, method: str, seed: int
+        ) -> Found:
+            return boundary_graphs(
+                clf, **_arguments(pair, n, width, max_nodes, max_edges, method, seed), progress=False
+            )
 
         controls = {
-            "pair": pair_menu(clf, None), "n": slider("graphs", 10, 1, 100), "width": slider("band 0.5 ±", 0.05, 0.01, 0.3, 0.01),
+            "pair": pair_menu(clf, None),
+            "n": slider("graphs", 10, 1, 100),
+            "width": slider("band 0.5 ±", 0.05, 0.01, 0.3, 0.01),
             "max_nodes": slider("max nodes", limits.max_nodes, 3, max(40, limits.max_nodes)),
             "max_edges": slider("max edges", limits.max_edges, 2, 2 * limits.max_edges),
-            "method": menu("method", ["edits", "gradient", "sampler"]), "seed": slider("seed", 0, 0, 50),
-        }  # fmt: skip
+            "method": menu("method", ["edits", "gradient", "sampler"]),
+            "seed": slider("seed", 0, 0, 50),
+        }
         self._builders = {
             "Search": lambda: searching.gallery_panel(clf, controls, search),
             "Edit": lambda: editor(clf, next((g for g in self.graphs if g.num_nodes <= MAX_NODES), None)),
@@ -46,7 +53,9 @@ class Explorer(ipw.Tab):
             "Complexity": lambda: geometry.complexity(clf),
         } | ({"Prototypes": lambda: searching.prototypes(clf, data)} if data else {})
         self.panels: dict[str, Panel] = {}
-        super().__init__([ipw.VBox([ipw.HTML("<b>Working…</b>")]) for _ in self._builders], titles=list(self._builders))
+        super().__init__(
+            [ipw.VBox([ipw.HTML("<b>Working…</b>")]) for _ in self._builders], titles=list(self._builders)
+        )
         self.observe(self._open, "selected_index")
         self._open()
 
@@ -73,10 +82,21 @@ class Explorer(ipw.Tab):
         return super()._repr_mimebundle_(**kwargs) | {key: still[key] for key in ("image/png", "text/plain")}
 
 
-def _arguments(pair: Any, n: int, width: float, max_nodes: int, max_edges: int, method: str, seed: int) -> dict[str, Any]:
+def _arguments(
+    pair: Any, n: int, width: float, max_nodes: int, max_edges: int, method: str, seed: int
+) -> dict[str, Any]:
     band = (round(0.5 - width, 3), round(0.5 + width, 3))
-    sizes = {"n": n, "band": band, "max_nodes": max_nodes, "max_edges": max_edges, "method": method, "seed": seed}
-    return {"c1": pair[0], "c2": pair[1]} | sizes | ({} if method == "edits" else {"settings": searching.BRIEF})
+    sizes = {
+        "n": n,
+        "band": band,
+        "max_nodes": max_nodes,
+        "max_edges": max_edges,
+        "method": method,
+        "seed": seed,
+    }
+    return (
+        {"c1": pair[0], "c2": pair[1]} | sizes | ({} if method == "edits" else {"settings": searching.BRIEF})
+    )
 
 
 def explorer(clf: Classifier, graphs: Any = None) -> Explorer:

@@ -25,23 +25,43 @@ class Panel(ipw.VBox):
     """
 
     def __init__(
-        self, controls: dict[str, Any], compute: Callable[..., Any], draw: Callable[..., str | None], columns: int,
-        size: tuple[float, float] = (3.3, 3.0), legend: GraphSpace | None = None, extra: Sequence[ipw.Widget] = (),
+        self,
+        controls: dict[str, Any],
+        compute: Callable[..., Any],
+        draw: Callable[..., str | None],
+        columns: int,
+        size: tuple[float, float] = (3.3, 3.0),
+        legend: GraphSpace | None = None,
+        extra: Sequence[ipw.Widget] = (),
         margins: tuple[float, float] = (0.8, 0.75),
-    ) -> None:  # fmt: skip
+    ) -> None:
         self.controls, self._compute, self._draw = controls, compute, draw
         self.result: Any = None
         self.message = ""
         self._computed_for: dict[str, Any] | None = None
         # A fixed layout: solving one on every redraw would double the time, and make the panels jump.
-        self._figure, self._axes = style.figure(columns, 1, *size)
-        self._figure.set_layout_engine("none")
+        self._figure, self._axes = style.figure(columns, 1, *size, layout="none")
         (width, height), (left, bottom) = size, margins
-        self._figure.subplots_adjust(left=left / (columns * width), right=0.985, bottom=bottom / height,
-                                     top=1 - 0.5 / height, wspace=left / (width - left))  # fmt: skip
+        self._figure.subplots_adjust(
+            left=left / (columns * width),
+            right=0.985,
+            bottom=bottom / height,
+            top=1 - 0.5 / height,
+            wspace=left / (width - left),
+        )
         if legend is not None and (entries := drawing.legend_entries(legend)):
-            self._figure.legend(handles=entries, loc="lower left", ncols=8, frameon=False, fontsize=8, columnspacing=0.6, handletextpad=0.1)
-        self.image = ipw.Image(format="png", layout={"max_width": "100%", "width": f"{columns * width * style.DPI:.0f}px"})
+            self._figure.legend(
+                handles=entries,
+                loc="lower left",
+                ncols=8,
+                frameon=False,
+                fontsize=8,
+                columnspacing=0.6,
+                handletextpad=0.1,
+            )
+        self.image = ipw.Image(
+            format="png", layout={"max_width": "100%", "width": f"{columns * width * style.DPI:.0f}px"}
+        )
         self.status = ipw.HTML()
         row = ipw.HBox(list(controls.values()), layout={"flex_flow": "row wrap"})
         super().__init__([row, *extra, self.status, self.image])
@@ -54,7 +74,11 @@ class Panel(ipw.VBox):
         return {name: control.value for name, control in self.controls.items()}
 
     def _arguments(self, function: Callable[..., Any]) -> dict[str, Any]:
-        return {name: value for name, value in self.settings.items() if name in inspect.signature(function).parameters}
+        return {
+            name: value
+            for name, value in self.settings.items()
+            if name in inspect.signature(function).parameters
+        }
 
     def refresh(self, _change: Any = None) -> None:
         for ax in self._axes:
@@ -78,7 +102,10 @@ class Panel(ipw.VBox):
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
         """With a picture, for viewers that cannot run widgets."""
         names = ", ".join(control.description for control in self.controls.values())
-        still = {"image/png": base64.b64encode(self.image.value).decode(), "text/plain": f"Controls: {names}. {self.message}"}
+        still = {
+            "image/png": base64.b64encode(self.image.value).decode(),
+            "text/plain": f"Controls: {names}. {self.message}",
+        }
         return super()._repr_mimebundle_(**kwargs) | still
 
 
@@ -108,4 +135,6 @@ def menu(label: str, options: Sequence[Any], value: Any = None) -> Any:
 def pair_menu(clf: Classifier, pair: tuple[Any, Any] | None, ordered: bool = False) -> Any:
     names, every = clf.class_names, (permutations if ordered else combinations)(range(clf.num_classes), 2)
     value = None if pair is None else clf.pair(*pair) if ordered else tuple(sorted(clf.pair(*pair)))
-    return menu("pair", [(f"{names[a]} {'→' if ordered else '–'} {names[b]}", (a, b)) for a, b in every], value)
+    return menu(
+        "pair", [(f"{names[a]} {'→' if ordered else '–'} {names[b]}", (a, b)) for a, b in every], value
+    )

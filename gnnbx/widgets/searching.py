@@ -19,7 +19,9 @@ BRIEF = Descent(iterations=100)  # a control has to answer soon, even where ther
 
 def quick_search(clf: Classifier, pair: tuple[int, int], n: int, **options: Any) -> Found:
     """Boundary graphs for a widget that cannot do without some."""
-    found = boundary_graphs(clf, *pair, n, **{"method": "edits", "settings": BRIEF, "progress": False} | options)
+    found = boundary_graphs(
+        clf, *pair, n, **{"method": "edits", "settings": BRIEF, "progress": False} | options
+    )
     if len(found) < 2:
         raise ValueError(" ".join(found.notes))
     return found
@@ -31,7 +33,9 @@ def gallery_panel(clf: Classifier, controls: dict[str, Any], compute: Any) -> Pa
         for ax, graph, probs in zip(axes, found.graphs, found.probs):
             drawing.draw(graph, clf.space, found.caption(probs), ax)
         if not found.graphs and found.nearest_miss is not None and found.nearest_miss_probs is not None:
-            drawing.draw(found.nearest_miss, clf.space, f"Miss: {found.caption(found.nearest_miss_probs)}", axes[0])
+            drawing.draw(
+                found.nearest_miss, clf.space, f"Miss: {found.caption(found.nearest_miss_probs)}", axes[0]
+            )
         return found.notes[-1] if len(found) < found.requested else repr(found)
 
     return Panel(controls, compute, draw, SHOWN, (2.0, 2.7), clf.space, margins=(0.1, 0.35))
@@ -52,18 +56,32 @@ def prototypes(clf: Classifier, graphs: Any, cls: ClassRef = 0) -> Panel:
 
     def compute(cls: int, clusters: int, k: int) -> tuple[Prototypes, list[list[np.ndarray]]]:
         found = page.prototypes(clf, data, cls, clusters=clusters, k=k, progress=False)
-        return found, [[drawing.layout(g.edge_index.T.tolist(), g.num_nodes) for g in own[:3]] for own in found.sources]
+        return found, [
+            [drawing.layout(g.edge_index.T.tolist(), g.num_nodes) for g in own[:3]] for own in found.sources
+        ]
 
     def draw(result: tuple[Prototypes, Any], axes: list[Axes], cluster: int, step: int) -> str:
         found, places = result
         if cluster >= len(found):
-            raise ValueError(f"There are only {len(found)} prototypes. Show an earlier cluster, or ask for more.")
+            raise ValueError(
+                f"There are only {len(found)} prototypes. Show an earlier cluster, or ask for more."
+            )
         growth, probs = found.growth[cluster], found.growth_probs[cluster]
         step = min(step, len(growth))
         blank(axes[:3])
-        for ax, graph, index, nodes, place in zip(axes, found.sources[cluster], found.source_index[cluster], growth[:step].T, places[cluster]):
+        for ax, graph, index, nodes, place in zip(
+            axes, found.sources[cluster], found.source_index[cluster], growth[:step].T, places[cluster]
+        ):
             edges = [edge for edge in graph.edge_index.T.tolist() if set(edge) <= set(nodes.tolist())]
-            drawing.draw(graph, clf.space, f"graph {index}", ax, positions=place, marked_nodes=nodes, marked_edges=edges)
+            drawing.draw(
+                graph,
+                clf.space,
+                f"graph {index}",
+                ax,
+                positions=place,
+                marked_nodes=nodes,
+                marked_edges=edges,
+            )
         axes[3].plot(range(2, len(growth) + 1), probs, "o-", color="black", markersize=3)
         axes[3].axvline(step, color="grey", linestyle=":")
         axes[3].locator_params(axis="x", integer=True)
@@ -72,7 +90,9 @@ def prototypes(clf: Classifier, graphs: Any, cls: ClassRef = 0) -> Panel:
 
     controls = {
         "cls": menu("class", [(name, c) for c, name in enumerate(clf.class_names)], clf.class_index(cls)),
-        "clusters": slider("clusters", 2, 1, 5), "k": slider("k", 3, 2, 6),
-        "cluster": slider("show cluster", 0, 0, 4), "step": slider("step", 3, 1, 12),
-    }  # fmt: skip
+        "clusters": slider("clusters", 2, 1, 5),
+        "k": slider("k", 3, 2, 6),
+        "cluster": slider("show cluster", 0, 0, 4),
+        "step": slider("step", 3, 1, 12),
+    }
     return Panel(controls, compute, draw, 4, (2.6, 2.9), clf.space, margins=(0.5, 0.6))
