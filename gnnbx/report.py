@@ -25,7 +25,8 @@ GALLERIES = 12  # shown in a notebook; the exported page has them all
 PAGE = """<!doctype html><html lang="en"><head><meta charset="utf-8"><title>gnnbx report</title>
 <meta name="viewport" content="width=device-width, initial-scale=1"><style>
 body {{font: 15px/1.45 system-ui, sans-serif; max-width: 68em; margin: 2em auto; padding: 0 1em}}
-table {{border-collapse: collapse; font-size: 13px}} td, th {{text-align: right; white-space: nowrap; padding: .2em .5em; border-bottom: 1px solid #ddd}}
+table {{border-collapse: collapse; font-size: 13px}}
+td, th {{text-align: right; white-space: nowrap; padding: .2em .5em; border-bottom: 1px solid #ddd}}
 </style></head><body>{}</body></html>"""
 
 

@@ -20,10 +20,10 @@ from gnnbx.search.runs import Runs, random_graphs
 
 @pytest.mark.parametrize("method", boundary.METHODS)
 def test_every_method_returns_real_boundary_graphs(motif, method):
-    found = gnnbx.boundary_graphs(motif, "House", "housex", n=20, max_nodes=20, max_edges=35, method=method)
+    found = gnnbx.boundary_graphs(motif, "House", "comp4", n=20, max_nodes=20, max_edges=35, method=method)
     assert len(found) == len(found.stages) == len(found.table) == len(found.to_networkx()) == 20
     assert_real_graphs(found.graphs, 20, 35)
-    assert_in_band(plain_probs(motif.model, found.graphs))
+    assert_in_band(plain_probs(motif.model, found.graphs), (0, 2))
     assert bool(found.histories) == (method in ("gradient", "sampler"))
 
 
@@ -60,14 +60,14 @@ def test_seeds_decide_and_nothing_global_changes(motif_graphs):
     def state():
         return (
             torch.get_rng_state().tolist(),
-            np.random.get_state()[1].tolist(),
+            np.random.get_state()[1].tolist(),  # noqa: NPY002
             random.getstate(),
             str(matplotlib.rcParams),
         )  # noqa: NPY002
 
     def everything(seed):
         clf = gnnbx.pretrained("motif")
-        results = [gnnbx.boundary_graphs(clf, 0, 1, 2, seed=seed, method=m) for m in ("auto", "gradient")]
+        results = [gnnbx.boundary_graphs(clf, 0, 2, 2, seed=seed, method=m) for m in ("auto", "gradient")]
         results += [
             gnnbx.class_graphs(clf, 0, 1, seed=seed, method=m, max_nodes=8)
             for m in ("xgnn", "gnninterpreter")

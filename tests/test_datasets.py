@@ -55,7 +55,7 @@ def test_motif_has_its_motifs_and_the_statistics_of_rome():
 def test_ba_house_is_labelled_by_the_house_and_not_by_size():
     graphs = gnnbx.load_dataset("ba_house", n=300)
     assert all(contains(g, house()) == (g.y == 0) for g in graphs)
-    assert {g.num_edges // 2 - g.num_nodes for g in graphs} == {1}
+    assert {g.num_edges // 2 - g.num_nodes for g in graphs} == {2}
 
 
 def test_the_shipped_motif_model_is_accurate_on_new_graphs(motif):
@@ -90,6 +90,7 @@ def test_tu_as_people_save_it(tmp_path, form):
         ({"A": "0, 1\n"}, "line 1.*outside"),
         ({"A": "1, 2\n2, x\n"}, "TOY_A.txt, line 2"),
         ({"A": "1, 2.5\n"}, "whole"),
+        ({"A": ""}, "empty"),
         ({"node_labels": "1\n2\n"}, "TOY_node_labels.txt, line 2.*5 nodes"),
         ({"graph_labels": "a\nb\nc\n"}, "line 3.*2 graphs"),
     ],

@@ -88,7 +88,7 @@ def test_consistency_takes_any_method(ba, method):
 
 def test_faithfulness_trains_on_corrupted_labels(ba, monkeypatch):
     monkeypatch.setattr(
-        gnnbx.methods.evaluation, "train", lambda graphs, **kw: gnnbx.train(graphs, epochs=15, **kw)
+        gnnbx.methods.evaluation, "train", lambda graphs, **kw: gnnbx.train(graphs, epochs=60, lr=0.02, **kw)
     )
 
     def oracle(clf, graphs, cls, seed):

@@ -37,7 +37,7 @@ def test_both_losses_by_hand():
     expected = 3 * 0.04 * math.log(0.2) - 2 * 0.81 * math.log(0.1)
     assert gnnbx.BoundaryLoss(2, 3, centre=False)(logits, 0, 1) == pytest.approx(expected)
     assert gnnbx.BoundaryLoss()(logits + 9, 0, 1) == pytest.approx(
-        gnnbx.BoundaryLoss()(logits, 0, 1), abs=1e-5
+        float(gnnbx.BoundaryLoss()(logits, 0, 1)), abs=1e-5
     )
     assert gnnbx.CrossEntropy()(logits, 0, 1) == pytest.approx(-math.log(0.07) / 2)
 

@@ -27,7 +27,7 @@ BUILD = {
     "adjacency": lambda clf, graphs: widgets.adjacency(gnnbx.pretrained("enzymes")),
     "concrete": lambda clf, graphs: widgets.concrete(clf),
     "losses": lambda clf, graphs: widgets.losses(),
-    "descent": lambda clf, graphs: widgets.descent(clf),
+    "descent": lambda clf, graphs: widgets.descent(gnnbx.pretrained("enzymes"), (0, 4)),
     "margin": widgets.margin,
     "thickness": widgets.thickness,
     "complexity": lambda clf, graphs: widgets.complexity(clf),
@@ -88,8 +88,9 @@ def test_the_editor_edits_and_figures_do_not_pile_up(motif):
 
 def test_the_explorer_opens_every_tab_and_hands_its_work_back(motif, motif_graphs):
     explorer = widgets.explorer(motif, motif_graphs)
-    for explorer.selected_index in range(len(explorer.titles)):
-        assert "cannot work" not in explorer.panels[explorer.titles[explorer.selected_index]].message
+    for index, title in enumerate(explorer.titles):
+        explorer.selected_index = index
+        assert "cannot work" not in explorer.panels[title].message
     explorer.panels["Search"].controls["seed"].value = 3
     again = gnnbx.boundary_graphs(motif, **explorer.settings)
     assert [g.edge_index.tolist() for g in again.graphs] == [g.edge_index.tolist() for g in explorer.graphs]

@@ -49,8 +49,6 @@ def check(answer: Callable[..., Any]) -> Verdict:
                 False, f"Not answered yet: make {name} return its result, and run this cell again."
             )
         if not _same(got, expected):
-            return Verdict(
-                False,
-                f"Not yet: {call} gave {got}, and should give {np.round(expected, 4).tolist() if not isinstance(expected, bool) else expected}.\nHint: {hint}",
-            )
+            wanted = expected if isinstance(expected, bool) else np.round(expected, 4).tolist()
+            return Verdict(False, f"Not yet: {call} gave {got}, and should give {wanted}.\nHint: {hint}")
     return Verdict(True, "Correct.")

@@ -1,5 +1,6 @@
 """A list of graphs that knows the names of its classes and types."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -51,7 +52,7 @@ def encode_labels(labels: Sequence[str]) -> tuple[list[int], list[str]]:
         try:
             return 0, float(label)
         except ValueError:
-            return 1, label.casefold()
+            return 1, unicodedata.normalize("NFKC", label).casefold().rstrip(".")
 
     spelling: dict[tuple[int, Any], str] = {}
     for label, _ in Counter(labels).most_common():

@@ -46,7 +46,7 @@ class _Table:
     def numbers(self, columns: int | None = None, whole: bool = True) -> np.ndarray:
         """[rows, columns]."""
         if next(self.lines(), None) is None:
-            return np.zeros((0, columns or 1), np.int64)
+            raise ValueError(f"{self.name} is empty.")
         if not whole and ";" in self.text and "," in self.text:
             raise ValueError(f"{self.name} has both commas and semicolons. Write decimals with a point.")
         try:
@@ -142,8 +142,6 @@ def _read(path: Path, files: dict[str, Any], attributes: bool) -> Dataset:
         return torch.cat(parts, 1) if parts else None, names if len(parts) == 1 else []
 
     ids, owner = np.unique(table("graph_indicator").numbers(1)[:, 0], return_inverse=True)
-    if not len(ids):
-        raise ValueError(f"{name}{INDICATOR} is empty.")
     label_file = table("graph_labels")
     labels = [line for _, line in label_file.lines()]
     label_file.expect(len(labels), len(ids), f"graphs in {name}{INDICATOR}")

@@ -40,7 +40,7 @@ class GraphBatch:
     @property
     def mask(self) -> np.ndarray:
         """[B, N]: which slots are nodes."""
-        return self.edges.any(1)
+        return np.asarray(self.edges.any(1))
 
     @property
     def num_edges(self) -> np.ndarray:

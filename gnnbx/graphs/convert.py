@@ -79,7 +79,7 @@ def _features(attributes: list[dict[str, Any]], key: str, names: Sequence[str]) 
         index = position.get(str(label), label if isinstance(label, int | np.integer) else -1)
         if not 0 <= index < len(names):
             raise ValueError(f"A networkx graph has the label {label!r}; the labels are {list(names)}.")
-        types.append(index)
+        types.append(int(index))
     return torch.eye(len(names))[types]
 
 

@@ -9,7 +9,7 @@ from torch_geometric.data import Data
 from gnnbx._util import check_count, check_seed
 from gnnbx.graphs.space import GraphSpace
 from gnnbx.methods.boundary import band_goal
-from gnnbx.methods.regions import Regions, regions, require_members
+from gnnbx.methods.regions import Regions, data_regions, regions, require_members
 from gnnbx.model.classifier import Classifier, ClassRef
 from gnnbx.results import Found
 
@@ -29,7 +29,9 @@ def random_baseline(
     ``success_rate`` is the share that happens to lie in the band from 0.45 to 0.55.
     """
     pair, n = clf.pair(c1, c2), check_count("n", n)
-    return baseline_of(clf, regions(clf, graphs, seed=check_seed(seed), progress=progress), pair, n, seed)
+    check_seed(seed)
+    sample = regions(clf, seed=seed, progress=progress) if graphs is None else data_regions(clf, graphs)
+    return baseline_of(clf, sample, pair, n, seed)
 
 
 def baseline_of(clf: Classifier, sample: Regions, pair: tuple[int, int], n: int, seed: int) -> Found:

@@ -211,4 +211,7 @@ class _Search:
                     "no boundary here. Try larger max_nodes and max_edges, or check the model's training."
                 )
         other = "" if method in ("auto", "edits") else "method='auto', "
-        return f"Try {other}larger max_nodes and max_edges, a wider band, or start=graphs. adjacency() shows which classes touch."
+        return (
+            f"Try {other}larger max_nodes and max_edges, a wider band, or start=graphs. "
+            "adjacency() shows which classes touch."
+        )

@@ -60,8 +60,8 @@ def edit_to_boundary(
         seen = np.flatnonzero(np.isfinite(distance))
         for b, graph, probs, ok in zip(seen, *verify(clf, goal[seen], best[seen], limits)):
             if ok:
-                edits = list_edits(origin[[b]], best[[b]], sizes[b])
-                reached[ids[b]] = graph, probs, edits, np.flatnonzero(best.mask[b]).tolist()
+                listed = list_edits(origin[[b]], best[[b]], sizes[b])
+                reached[ids[b]] = graph, probs, listed, np.flatnonzero(best.mask[b]).tolist()
             elif distance[b] < nearest:
                 nearest, miss = distance[b], (graph, probs)
 

@@ -25,7 +25,9 @@ class Policy(nn.Module):
 
     def __init__(self, node_types: int, edge_types: int) -> None:
         super().__init__()
-        self.embed = nn.Embedding(node_types, 8)
+        # Candidates have embeddings of their own. If they shared them, the penalty for a repeated edge to a
+        # node would teach the policy to shun new nodes of that type.
+        self.node_types, self.embed = node_types, nn.Embedding(2 * node_types, 8)
         self.convs = nn.ModuleList(nn.Linear(a, b) for a, b in ((8, 16), (16, 24), (24, 32)))
         self.start = nn.Sequential(nn.Linear(32, 16), nn.ReLU6(), nn.Linear(16, 1))
         self.end = nn.Sequential(nn.Linear(64, 24), nn.ReLU6(), nn.Linear(24, 1))
@@ -47,7 +49,9 @@ class Policy(nn.Module):
         adjacency += torch.eye(adjacency.size(1))
         scale = adjacency.sum(-1).rsqrt()
         spread = adjacency * scale[:, :, None] * scale[:, None, :]
-        h = self.embed(torch.from_numpy(np.hstack([graphs.labels, np.tile(offered, (count, 1))])))
+        h = self.embed(
+            torch.from_numpy(np.hstack([graphs.labels, np.tile(offered + self.node_types, (count, 1))]))
+        )
         for conv in self.convs:
             h = nn.functional.relu6(conv(spread @ h))
 
@@ -110,9 +114,11 @@ def xgnn_stage(clf: Classifier, goal: Confident, limits: Limits, rng: np.random.
             score = logits.log_softmax(1)[:, cls].numpy()
             reward = np.exp(score) - chance + ROLLOUT_WEIGHT * (rollouts(grown, offered) - chance)
             reward = np.where(legal, reward, PENALTY - (1 + ROLLOUT_WEIGHT) * chance)
-            advantage = torch.from_numpy(
-                reward - reward.mean()
-            )  # a baseline lowers the variance, with no bias to speak of
+            # The baseline is the reward that the graph already had. A full graph teaches nothing: every
+            # new node is illegal there, however good.
+            gain = reward - np.where(np.isfinite(standing), standing, reward.mean())
+            room = graphs.mask.sum(1) < slots
+            advantage = torch.from_numpy((gain - gain[room].sum() / max(1, room.sum())) * room)
             optimiser.zero_grad()
             (-advantage * log_p).mean().backward()
             optimiser.step()

@@ -335,5 +335,6 @@ def _probe_graphs(space: GraphSpace) -> GraphBatch:
     graphs = GraphBatch(np.zeros((7, 9, 9), np.uint8), rng.integers(space.node_types, size=(7, 9)))
     for b, size in enumerate(range(3, 10)):
         pairs = [(i, i + 1) for i in range(size - 1)] + [(0, 2)] * (size > 3) + [(1, size - 1)] * (size > 5)
-        graphs.set_edges(b, *np.array(pairs).T, rng.integers(space.edge_types, size=len(pairs)) + 1)
+        source, target = zip(*pairs)
+        graphs.set_edges(b, source, target, rng.integers(space.edge_types, size=len(pairs)) + 1)
     return graphs

@@ -130,8 +130,8 @@ def _folded(model: GCN, norm: nn.BatchNorm1d) -> GCN:
     """A copy of `model` whose hidden layer also does the standardising."""
     assert norm.running_mean is not None and norm.running_var is not None
     plain = copy.deepcopy(model)
-    plain.lin.weight /= (norm.running_var + norm.eps).sqrt()
-    plain.lin.bias -= plain.lin.weight @ norm.running_mean
+    plain.lin.weight.div_((norm.running_var + norm.eps).sqrt())
+    plain.lin.bias.sub_(plain.lin.weight @ norm.running_mean)
     return plain
 
 

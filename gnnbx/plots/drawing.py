@@ -55,7 +55,7 @@ def _node_colour(space: GraphSpace, kind: int) -> str:
     return NAMED.get(name, GREY if _is_molecule(space) else colour(kind))
 
 
-def _edge_style(space: GraphSpace, kind: int) -> tuple[str, float]:
+def _edge_style(space: GraphSpace, kind: int) -> tuple[Any, float]:
     if kind >= len(space.edge_names):
         return OTHER_STYLES[0]
     return BOND_STYLES.get(space.edge_names[kind], OTHER_STYLES[kind % len(OTHER_STYLES)])

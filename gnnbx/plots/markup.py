@@ -24,4 +24,5 @@ def notes(lines: Iterable[str]) -> str:
 
 
 def image(fig: Figure, alt: str) -> str:
-    return f'<img style="max-width:100%" alt="{escape(alt)}" src="data:image/png;base64,{base64.b64encode(png(fig)).decode()}">'
+    source = f"data:image/png;base64,{base64.b64encode(png(fig)).decode()}"
+    return f'<img style="max-width:100%" alt="{escape(alt)}" src="{source}">'

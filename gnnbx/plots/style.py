@@ -58,7 +58,8 @@ def figure(
     layout: Literal["constrained", "none"] = "constrained",
 ) -> tuple[Figure, list[Axes]]:
     """A figure and a flat list of its panels, each `width` by `height` inches."""
-    fig = Picture(figsize=(columns * width, rows * height), dpi=DPI, layout=layout, facecolor="white")
+    fig = Picture(figsize=(columns * width, rows * height), dpi=DPI, facecolor="white")
+    fig.set_layout_engine(layout)
     FigureCanvasAgg(fig)
     axes = list(fig.subplots(rows, columns, squeeze=False).flat)
     for ax in axes:

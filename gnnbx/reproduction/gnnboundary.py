@@ -85,7 +85,9 @@ class Experiments:
                         partial(self.figure3, name, source, seed),
                     )
         if "table2" in parts:
-            for variant, pair in product([*LOSSES, *VARIANTS], GNNBOUNDARY):
+            # The preset is the slowest row by far, and is a claim about the authors' models.
+            variants = [name for name in VARIANTS if not (self.ours and name == "paper preset")]
+            for variant, pair in product([*LOSSES, *variants], GNNBOUNDARY):
                 yield "table2/{}/{}/{}-{}".format(variant, *pair), partial(self.table2, variant, *pair)
         if "margins" in parts and self.ours:  # it trains its own models
             for model in range(MODELS):
@@ -229,7 +231,7 @@ def _margins(
         if found.graphs and len(sample.members(a)):
             margin = metrics.margin(clf, [sample.graphs[i] for i in sample.members(a)], found, a)
             row |= {f"margin_{source}": margin.minimum.value, f"quantile_{source}": margin.quantile.value}
-    starts = [samples["data"].graphs[i] for i in rng.permutation(samples["data"].members(a))[:15]]
+    starts = [samples["data"].graphs[i] for i in rng.permutation(samples["data"].members(a))[:7]]
     edited = boundary_graphs(clf, a, b, start=starts, seed=int(rng.integers(2**32)), progress=False)
     counts = np.full(len(starts), 1_000)  # a start that never arrives is farther than any that does
     counts[: len(edited)] = edited.steps

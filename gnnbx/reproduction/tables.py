@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from gnnbx.methods.evaluation import consistency_of, faithfulness_of
-from gnnbx.reproduction.gnnboundary import LOSSES, VARIANTS, wilson
+from gnnbx.reproduction.gnnboundary import LOSSES, wilson
 from gnnbx.reproduction.published import GNNBOUNDARY, PAGE
 from gnnbx.reproduction.store import stored
 
@@ -88,8 +88,7 @@ def table2(models: str, folder: Path | None = None) -> pd.DataFrame:
 
 def variants(models: str, folder: Path | None = None) -> pd.DataFrame:
     every, rows = stored(models, "table2", folder), {}
-    for variant in [*LOSSES, *VARIANTS]:
-        own = every[every["variant"] == variant]
+    for variant, own in every.groupby("variant", sort=False):
         rates, successes = own["successes"] / own["runs"], own["successes"].sum()
         rows[f"{variant}, tuned" if variant in LOSSES else variant] = {
             "success, all pairs": _bracket(*wilson(successes, own["runs"].sum()), ".3f"),

@@ -97,7 +97,8 @@ def _admit(
     clf: Classifier, goal: Goal, limits: Limits, runs: Runs, stage: str, found: Found, seen: set[int]
 ) -> None:
     """Add the successes that are new and pass `verify`, in the order that the runs were launched."""
-    successes, new = np.flatnonzero(runs.success), []
+    successes = np.flatnonzero(runs.success)
+    new: list[int] = []
     for run, fingerprint in zip(successes, runs.graphs[successes].fingerprints().tolist()):
         if fingerprint not in seen and len(found) + len(new) < found.requested:
             seen.add(fingerprint)

@@ -173,7 +173,7 @@ def real_logits(engine: Engine, graphs: GraphBatch, limits: Limits) -> Tensor:
     present = graphs.num_edges > 0
     logits = torch.zeros(len(graphs), engine.classes, dtype=engine.like.dtype)
     if present.any():
-        logits[present] = engine.quick(graphs[present], limits.space)[0].to(logits)
+        logits[torch.from_numpy(present)] = engine.quick(graphs[present], limits.space)[0].to(logits)
     return logits
 
 

@@ -39,7 +39,10 @@ def motif() -> Panel:
             positions=place[: graph.num_nodes],
             marked_nodes=marked,
         )
-        return f"{graph.num_nodes} nodes and {graph.num_edges // 2} edges; the motif is {len(marked) / graph.num_nodes:.0%} of the nodes."
+        return (
+            f"{graph.num_nodes} nodes and {graph.num_edges // 2} edges; "
+            f"the motif is {len(marked) / graph.num_nodes:.0%} of the nodes."
+        )
 
     controls = {
         "cls": menu("class", [(name, c) for c, name in enumerate(MOTIF_CLASSES)]),

@@ -69,7 +69,10 @@ def adjacency(clf: Classifier, graphs: Any = None, pair: Pair = None) -> Panel:
         axes[1].legend(fontsize=8, loc="center left")
         leader = clf.class_names[int(torch.lerp(z1, z2, position).argmax())]
         verdict = "No third class cuts" if stays_between(z1, z2, *pair) else "A third class cuts"
-        return f"{len(result.pairs(threshold))} adjacent pairs. At {position:.2f} the model says {leader}. {verdict} this segment."
+        return (
+            f"{len(result.pairs(threshold))} adjacent pairs. At "
+            f"{position:.2f} the model says {leader}. {verdict} this segment."
+        )
 
     controls = {
         "threshold": slider("threshold", 0.8, 0.0, 1.0, 0.01),
@@ -105,7 +108,10 @@ def margin(clf: Classifier, graphs: Any = None, pair: Pair = None) -> Panel:
         axes[1].axvline(size, color="black", linewidth=1)
         axes[1].set(xlabel="boundary graphs", ylabel="distance to the boundary graphs", ylim=(0, None))
         axes[1].legend(fontsize=8)
-        return f"With {len(inside)} class graphs and {size} boundary graphs: minimum {nearest[:, size - 1].min():.3g}, 5% quantile {low[size - 1]:.3g}."
+        return (
+            f"With {len(inside)} class graphs and {size} boundary graphs: minimum "
+            f"{nearest[:, size - 1].min():.3g}, 5% quantile {low[size - 1]:.3g}."
+        )
 
     return Panel(
         {"pair": pair_menu(clf, pair, ordered=True), "size": slider("sample size", 20, 1, most)},
@@ -147,7 +153,10 @@ def thickness(clf: Classifier, graphs: Any = None, pair: Pair = None) -> Panel:
         axes[1].plot(grid[:-1], values[:-1], color=BLUE)
         axes[1].plot(gamma, values[-1], "o", color=RED)
         axes[1].set(xlabel="γ", ylabel="thickness", ylim=(0, None))
-        return f"Thickness {values[-1]:.3g} over {len(gaps)} segments, whose mean length is {lengths.mean():.3g}. Eight are drawn."
+        return (
+            f"Thickness {values[-1]:.3g} over {len(gaps)} segments, "
+            f"whose mean length is {lengths.mean():.3g}. Eight are drawn."
+        )
 
     return Panel(
         {"pair": pair_menu(clf, pair, ordered=True), "gamma": slider("γ", 0.75, 0.05, 0.99, 0.01)},

@@ -64,8 +64,8 @@ def concrete(clf: Classifier) -> Panel:
         axes[2].plot(np.arange(1, 9), r["gradient"][:, :8].T, ".", color=BLUE, alpha=0.5)
         axes[2].set(xlabel="edge", ylabel=f"{repeats} gradient estimates")
         return (
-            f"Soft and real graphs differ by {np.abs(r['soft'] - r['real']).mean():.2f} in the gap between the first two "
-            f"logits. The gradient's noise is {r['gradient'].std(0).mean():.3f}."
+            f"Soft and real graphs differ by {np.abs(r['soft'] - r['real']).mean():.2f} in the gap between "
+            f"the first two logits. The gradient's noise is {r['gradient'].std(0).mean():.3f}."
         )
 
     controls = {
@@ -124,7 +124,7 @@ def losses() -> Panel:
 
 def descent(clf: Classifier, pair: tuple[ClassRef, ClassRef] | None = None) -> Panel:
     """One run of Algorithm 2. It is kept going after its first success, to show the scheduler at work."""
-    limits = clf.limits(16, 60)
+    limits = clf.limits(12, 60)
     angles = np.linspace(0, 2 * np.pi, limits.max_nodes, endpoint=False)
     circle = np.stack([np.cos(angles), np.sin(angles)], 1)
 
@@ -134,7 +134,8 @@ def descent(clf: Classifier, pair: tuple[ClassRef, ClassRef] | None = None) -> P
     ) -> dict[str, np.ndarray]:  # fmt: skip
         settings = Descent(
             loss, DynamicScheduler(initial, s_inc, s_dec), budget, tau, tau, lr=0.3, iterations=ITERATIONS,
-            warm_up=ITERATIONS, restart_after=None, variety=0, core=1, density=0.3,
+            warm_up=ITERATIONS, restart_after=None, variety=0, core=1, density=0.6,
+ samples=16,
         )  # fmt: skip
         options: dict[str, Any] = {
             "max_nodes": limits.max_nodes,
@@ -176,11 +177,11 @@ def descent(clf: Classifier, pair: tuple[ClassRef, ClassRef] | None = None) -> P
         "tau": log_slider("τ", 0.15, -1.5, 0.5),
         "p_min": slider("p_min", 0.4, 0.2, 0.55, 0.01),
         "p_max": slider("p_max", 0.6, 0.45, 0.8, 0.01),
-        "budget": slider("budget B", 30, 5, 60),
+        "budget": slider("budget B", 25, 5, 60),
         "initial": log_slider("initial weight", 0.01, -4, 1),
         "s_inc": slider("s_inc", 1.1, 1.0, 2.0, 0.05),
         "s_dec": slider("s_dec", 0.95, 0.5, 1.0, 0.05),
         "seed": slider("seed", 0, 0, 20),
         "iteration": slider("iteration", ITERATIONS, 1, ITERATIONS),
     }
-    return Panel(controls, compute, draw, 4, (2.7, 2.9), clf.space, margins=(0.65, 0.6))
+    return Panel(controls, compute, draw, 4, (2.8, 2.9), clf.space, margins=(0.8, 0.75))

@@ -17,11 +17,15 @@ SHOWN = 5
 BRIEF = Descent(iterations=100)  # a control has to answer soon, even where there is no boundary
 
 
-def quick_search(clf: Classifier, pair: tuple[int, int], n: int, **options: Any) -> Found:
+def quick_search(
+    clf: Classifier,
+    pair: tuple[int, int],
+    n: int,
+    method: str = "edits",
+    band: tuple[float, float] = (0.45, 0.55),
+) -> Found:
     """Boundary graphs for a widget that cannot do without some."""
-    found = boundary_graphs(
-        clf, *pair, n, **{"method": "edits", "settings": BRIEF, "progress": False} | options
-    )
+    found = boundary_graphs(clf, *pair, n, method=method, band=band, settings=BRIEF, progress=False)
     if len(found) < 2:
         raise ValueError(" ".join(found.notes))
     return found
@@ -86,7 +90,10 @@ def prototypes(clf: Classifier, graphs: Any, cls: ClassRef = 0) -> Panel:
         axes[3].axvline(step, color="grey", linestyle=":")
         axes[3].locator_params(axis="x", integer=True)
         axes[3].set(xlabel="nodes matched", ylabel="class probability", ylim=(-0.05, 1.05))
-        return f"{step} of {len(growth)} nodes matched in {growth.shape[1]} graphs. The prototype has the first {len(found.matches[cluster])}."
+        return (
+            f"{step} of {len(growth)} nodes matched in {growth.shape[1]} "
+            f"graphs. The prototype has the first {len(found.matches[cluster])}."
+        )
 
     controls = {
         "cls": menu("class", [(name, c) for c, name in enumerate(clf.class_names)], clf.class_index(cls)),
