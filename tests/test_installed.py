@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from gnnbx.storage import write_file
+
 ROOT = Path(__file__).parent.parent
 USE_THE_WHEEL = """
 import gnnbx, gnnbx.cli, gnnbx.reproduction.tables as tables
@@ -20,14 +22,18 @@ assert len(gnnbx.analyze(gnnbx.pretrained("enzymes"), n=3, pairs=[(0, 4)]).bound
 assert len(tables.table2("authors")) == 11
 gnnbx.cli.main(["handout", "lessons"])
 """
-RUN_ALL = """async () => {
-    const panel = window.jupyterapp.shell.currentWidget;
-    panel.content.notebookConfig = {...panel.content.notebookConfig, windowingMode: "none"};
-    await window.jupyterapp.commands.execute("notebook:run-all-cells");
+RUN_ALL = """() => {
+    window.ranAll = false;
+    window.jupyterapp.commands.execute("notebook:run-all-cells").then(() => { window.ranAll = true });
 }"""
+SETTINGS = {
+    "notebook-extension/tracker": '{"windowingMode": "none"}',
+    "apputils-extension/notification": '{"fetchNews": "false"}',
+}
 READY = """name => {
     const panel = window.jupyterapp?.shell.currentWidget, kernel = panel?.sessionContext?.session?.kernel;
-    return panel?.title.label === name && kernel?.status === "idle" && kernel.connectionStatus === "connected";
+    return panel?.title.label === name
+        && kernel?.status === "idle" && kernel.connectionStatus === "connected";
 }"""
 
 
@@ -68,6 +74,8 @@ def lab(tmp_path, needs):
         "JUPYTER_CONFIG_DIR",
     )
     environment = os.environ | {name: str(tmp_path / name) for name in folders}
+    for plugin, text in SETTINGS.items():
+        write_file(tmp_path / folders[0] / "@jupyterlab" / f"{plugin}.jupyterlab-settings", text.encode())
     server = subprocess.Popen(
         [sys.executable, "-m", "gnnbx", "lab", tmp_path / "lessons", *options], env=environment
     )
@@ -98,6 +106,7 @@ def test_lessons_answer_in_a_real_browser(lab):
             page.evaluate("path => { window.jupyterapp.commands.execute('docmanager:open', {path}) }", lesson)
             page.wait_for_function(READY, arg=lesson)
             page.evaluate(RUN_ALL)
+            page.wait_for_function("() => window.ranAll")
             assert not shown.locator("[data-mime-type='application/vnd.jupyter.stderr']").count()
 
         def changes(action):
