@@ -1,6 +1,7 @@
 """Reports, checkpoints and stored results."""
 
 import pickle
+import runpy
 from dataclasses import fields
 from pathlib import Path
 
@@ -130,3 +131,9 @@ def test_experiments_feed_the_tables(tmp_path):
     store.compute(tmp_path / "ours.json", [cell for cell in cells if cell[0].startswith(wanted)], {})
     assert tables.table1("ours", tmp_path)["graphs"].tolist() == [8]
     assert len(tables.figure2("ours", tmp_path)) == len(tables.figure3("ours", tmp_path)) == 6
+
+
+def test_the_docs_show_the_stored_results():
+    script = runpy.run_path(str(Path(__file__).parent.parent / "scripts" / "write_tables.py"))
+    pages = [page.read_text("utf-8") for page in script["PAGES"]]
+    assert any("<!-- table" in page for page in pages) and [script["filled"](page) for page in pages] == pages

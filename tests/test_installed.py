@@ -100,7 +100,7 @@ def test_lessons_answer_in_a_real_browser(lab):
         page.set_default_timeout(180_000)
         page.goto(lab)
         page.wait_for_function(READY, arg="00_quick_tour.ipynb")
-        shown = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
+        shown = page.locator(".jp-NotebookPanel").last  # the one that was opened last
 
         def run(lesson):
             page.evaluate("path => { window.jupyterapp.commands.execute('docmanager:open', {path}) }", lesson)

@@ -87,12 +87,13 @@ def speed(checkpoints: Path | None, name: str, c1: int, c2: int, seed: int) -> R
     return rows
 
 
-def _twenty_classes(seed: int) -> Classifier:
-    """Motif graphs, labelled by their motif and by their commonest colour."""
+def _twenty_classes(seed: int) -> tuple[Classifier, dict[str, Any]]:
+    """Motif graphs, labelled by their motif and by their commonest colour; and what to analyse."""
     graphs = list(load_dataset("motif", n=3_000, seed=seed))
     for graph in graphs:
         graph.y = 5 * graph.y + graph.x.sum(0).argmax()
-    return train(graphs, epochs=20, seed=seed, progress=False)
+    options = {"graphs": graphs, "pairs": [(c, c + 1) for c in range(19)], "method": "edits"}
+    return train(graphs, epochs=8, seed=seed, progress=False), options
 
 
 JOBS: dict[str, dict[str, Any]] = {
@@ -111,8 +112,8 @@ def _job(checkpoints: Path | None, job: str, seed: int) -> dict[str, Any]:
         seconds, found = _timed(lambda: boundary_graphs(clf, 3, 4, seed=seed, progress=False, **options))  # type: ignore[arg-type]
         results = [found]
     else:
-        clf = pretrained("motif") if "Motif" in job else _twenty_classes(seed)
-        seconds, report = _timed(lambda: analyze(clf, seed=seed, progress=False))
+        clf, options = (pretrained("motif"), {}) if "Motif" in job else _twenty_classes(seed)
+        seconds, report = _timed(lambda: analyze(clf, seed=seed, progress=False, **options))
         results = list(report.boundaries.values())
     row = {"job": job, "seconds": seconds, "pairs": len(results), "graphs": sum(map(len, results))}
     if sys.platform != "win32":
