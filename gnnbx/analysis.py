@@ -53,12 +53,10 @@ def analyze(
     if not isinstance(clf, Classifier):
         raise TypeError("analyze takes a Classifier. Wrap your model first: gnnbx.Classifier(model, graphs).")
     # Refuse bad arguments before any long work.
-    (
-        check_count("n", n),
-        check_seed(seed),
-        check_number("threshold", threshold, 0, 1),
-        check_number("gamma", gamma, 0, 1),
-    )
+    check_count("n", n)
+    check_seed(seed)
+    check_number("threshold", threshold, 0, 1)
+    check_number("gamma", gamma, 0, 1)
     check_choice("method", method, METHODS)
     band_goal(clf, (0, 1), band)
     limits = clf.limits(max_nodes, max_edges, valid)
@@ -75,9 +73,8 @@ def analyze(
     boundaries: dict[tuple[int, int], Found] = {}
     rows: dict[tuple[int, int], dict[str, Any]] = {}
     for c1, c2 in progress_bar(chosen, show=progress, desc="Boundaries"):
-        own_seed = int(
-            np.random.default_rng([seed, c1, c2]).integers(2**32)
-        )  # the same whichever others are chosen
+        # A pair's graphs are the same whichever other pairs are chosen.
+        own_seed = int(np.random.default_rng([seed, c1, c2]).integers(2**32))
         with warnings.catch_warnings(action="ignore", category=SearchWarning):
             found = boundary_graphs(
                 clf, c1, c2, n, seed=own_seed, band=band, method=method, progress=False, **sizes

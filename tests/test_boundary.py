@@ -92,6 +92,13 @@ def test_no_boundary_gives_the_nearest_miss_and_advice(motif):
     assert "img" in found._repr_html_()
 
 
+def test_max_failures_cuts_a_hard_search_short_and_leaves_an_easy_one_alone(motif):
+    with pytest.warns(gnnbx.SearchWarning, match="max_failures=40"):
+        hard = gnnbx.boundary_graphs(motif, "House", "Comp5", n=500, max_failures=40)
+    assert 40 <= hard.runs - len(hard) < 80 and not hard.histories
+    assert len(gnnbx.boundary_graphs(motif, "House", "HouseX", n=100, max_failures=40)) == 100
+
+
 def test_a_class_that_is_never_predicted_is_named(motif, motif_graphs):
     model = copy.deepcopy(motif.model)
     model.out.bias[2] = -1e5
@@ -114,6 +121,7 @@ def test_a_class_that_is_never_predicted_is_named(motif, motif_graphs):
         ({"band": (0.1, 0.2)}, "empty"),
         ({"n": 10**9}, "n must"),
         ({"n": 0}, "n must"),
+        ({"max_failures": 0}, "max_failures"),
         ({"max_nodes": 10**6}, "max_nodes"),
         ({"max_edges": 0}, "max_edges"),
         ({"method": "magic"}, "gradient"),

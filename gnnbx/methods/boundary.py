@@ -35,6 +35,7 @@ def boundary_graphs(
     settings: Descent | None = None,
     start: Any = None,
     valid: Rule = None,
+    max_failures: int | None = None,
     progress: bool = True,
 ) -> Found:
     """Up to `n` connected graphs, no two isomorphic, that the model puts in `band` for both classes.
@@ -49,6 +50,7 @@ def boundary_graphs(
         start: real graphs. Each is moved to the boundary with few edits, and `n` is not used. Without
             `c1` and `c2`, each goes to the boundary between its predicted class and its runner-up.
         valid: "valence", or a function from a ``Data`` to a bool that every result must satisfy.
+        max_failures: for a quick answer, give up after about this many runs that add no graph.
 
     If fewer are found, the result holds those and the nearest miss, and a `SearchWarning` says why.
     """
@@ -61,24 +63,29 @@ def boundary_graphs(
     if start is not None:
         if method not in ("auto", "edits"):
             raise ValueError(f"start= searches by edits, so it cannot use method={method!r}.")
+        if max_failures is not None:
+            raise ValueError("start= tries every graph that it is given, so it cannot use max_failures.")
         return edit_to_boundary(
             clf, clf.prepare(start), pair, goal, max_nodes, max_edges, valid, seed, progress
         )
 
     limits, settings = clf.limits(max_nodes, max_edges, valid), settings or Descent()
+    most = np.inf if max_failures is None else check_count("max_failures", max_failures)
     search = _Search(clf, goal, limits, settings, rng)
     stages = search.stages(method)
     described = {
         "method": method,
         "band": list(band),
         "descent": None if method == "edits" else repr(settings),
+        "max_failures": max_failures,
     }
     title = "Boundary graphs of " + " and ".join(clf.class_names[c] for c in goal.classes[0])
-    found = collect(clf, goal, limits, stages, check_count("n", n), title, seed, described, progress)
+    found = collect(clf, goal, limits, stages, check_count("n", n), title, seed, described, progress, most)
     if method == "auto" and not clf.has_gradients:
         found.notes.append(f"Only discrete edits were used, because {clf._engine.no_gradients}.")
     if len(found) < n:
-        warn_if_short(found, search.advice(method, bool(found.graphs)))
+        cut = f"It stopped early, at max_failures={most}. " if found.runs - len(found) >= most else ""
+        warn_if_short(found, cut + search.advice(method, bool(found.graphs)))
     return found
 
 

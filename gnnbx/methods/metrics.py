@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import torch
-from scipy.stats import entropy
+from scipy.special import entr
 from sklearn.neighbors import NearestNeighbors
 from torch import Tensor
 
@@ -102,8 +102,7 @@ def spectrum(hidden: Tensor) -> np.ndarray:
 
 def spectral_entropy(hidden: Tensor) -> float:
     """Eq. 11: the entropy of the spectrum over log D. It is 0 along a line, and 1 for an even spread."""
-    shares = spectrum(hidden)
-    return float(entropy(shares) / np.log(max(2, hidden.size(1)))) if shares.any() else 0.0
+    return float(entr(spectrum(hidden)).sum() / np.log(max(2, hidden.size(1))))
 
 
 def complexity_of(hidden: Tensor, seed: int = 0) -> Estimate:

@@ -63,6 +63,7 @@ def collect(
     seed: int,
     settings: dict[str, Any],
     progress: bool,
+    max_failures: float = np.inf,
 ) -> Found:
     """Each stage takes over when the one before gives up. No run contributes more than one graph."""
     found = Found(
@@ -76,9 +77,12 @@ def collect(
         for stage in stages:
             made = gained = barren = 0
             while len(found) < n and barren < stage.give_up and made < stage.runs_a_graph * n + stage.give_up:
+                if (spare := max_failures - (found.runs - len(found))) <= 0:
+                    break
                 # A small first round finds the success rate, and later ones are sized to finish the job.
                 wanted = 1.1 * (n - len(found)) * made / gained if gained else min(n + 2 * made, 64 + made)
-                count = min(max(round(wanted), stage.least_at_once), stage.most_at_once)
+                affordable = spare * (made + 1) / (made - gained + 1)
+                count = min(max(round(min(wanted, affordable)), stage.least_at_once), stage.most_at_once)
                 runs = stage.launch(count if gained else min(count, stage.give_up - barren))
                 before = len(found)
                 _admit(clf, goal, limits, runs, stage.name, found, seen)
@@ -102,7 +106,7 @@ def _admit(
     for run, fingerprint in zip(successes, runs.graphs[successes].fingerprints().tolist()):
         if fingerprint not in seen and len(found) + len(new) < found.requested:
             seen.add(fingerprint)
-            new.append(run)
+            new.append(int(run))
     graphs, probs, passed = verify(clf, goal, runs.graphs[new], limits)
     found.graphs += [graph for graph, ok in zip(graphs, passed) if ok]
     found.probs = torch.cat([found.probs, probs[torch.from_numpy(passed)]])

@@ -94,9 +94,7 @@ def _arguments(
         "method": method,
         "seed": seed,
     }
-    return (
-        {"c1": pair[0], "c2": pair[1]} | sizes | ({} if method == "edits" else {"settings": searching.BRIEF})
-    )
+    return {"c1": pair[0], "c2": pair[1]} | sizes | searching.BRIEF[method]
 
 
 def explorer(clf: Classifier, graphs: Any = None) -> Explorer:

@@ -182,6 +182,7 @@ def complexity(clf: Classifier, pair: Pair = None) -> Panel:
         return {name: metrics.embedding(clf, graphs, "hidden") for name, graphs in found.items()}
 
     def draw(hidden: dict[str, Tensor], axes: list[Axes], n: int) -> str:
+        n = min(n, *map(len, hidden.values()))  # complexity grows with the sample, so the sizes must match
         groups = {name: points[:n] for name, points in hidden.items()}
         charts.scatter(groups, axes[0], torch.cat(list(hidden.values())))
         for index, (name, points) in enumerate(groups.items()):
@@ -197,8 +198,8 @@ def complexity(clf: Classifier, pair: Pair = None) -> Panel:
             xlabel="eigenvalue, largest first", ylabel="log10 of its share (floor -8)", ylim=(-8.3, 0.3)
         )
         axes[1].legend(fontsize=8)
-        return "Complexity: " + "; ".join(
-            f"{metrics.spectral_entropy(p):.3f} from {name} ({len(p)} graphs)" for name, p in groups.items()
+        return f"Complexity of {n} graphs: " + "; ".join(
+            f"{metrics.spectral_entropy(p):.3f} from {name}" for name, p in groups.items()
         )
 
     controls = {

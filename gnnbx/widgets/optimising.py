@@ -30,9 +30,7 @@ def concrete(clf: Classifier) -> Panel:
         require_gradients(clf)
         generator = torch.Generator(clf._engine.like.device).manual_seed(0)
         one = Sampler.random(np.array([10]), np.array([0.45]), 10, clf.space, 0, generator, clf._engine.like)
-        copies = one[
-            [0] * repeats
-        ]  # the same distribution, so each copy gives its own estimate of one gradient
+        copies = one[[0] * repeats]  # each copy gives its own estimate of the same gradient
         copies.omega.requires_grad_()
         soft, hard = copies.sample(k, tau_edges, tau_nodes, generator)
         logits = clf._engine.soft(soft, clf.space)[0]
@@ -134,8 +132,7 @@ def descent(clf: Classifier, pair: tuple[ClassRef, ClassRef] | None = None) -> P
     ) -> dict[str, np.ndarray]:  # fmt: skip
         settings = Descent(
             loss, DynamicScheduler(initial, s_inc, s_dec), budget, tau, tau, lr=0.3, iterations=ITERATIONS,
-            warm_up=ITERATIONS, restart_after=None, variety=0, core=1, density=0.6,
- samples=16,
+            warm_up=ITERATIONS, restart_after=None, variety=0, core=1, density=0.6, samples=16,
         )  # fmt: skip
         options: dict[str, Any] = {
             "max_nodes": limits.max_nodes,

@@ -14,7 +14,12 @@ from gnnbx.search.descent import Descent
 from gnnbx.widgets.panel import Panel, blank, menu, pair_menu, slider
 
 SHOWN = 5
-BRIEF = Descent(iterations=100)  # a control has to answer soon, even where there is no boundary
+# A control has to answer soon, even where there is no boundary.
+BRIEF: dict[str, dict[str, Any]] = {
+    "edits": {"max_failures": 96},
+    "gradient": {"max_failures": 8, "settings": Descent(iterations=100, samples=4)},
+    "sampler": {"max_failures": 8_000, "settings": Descent(iterations=100, samples=4)},
+}
 
 
 def quick_search(
@@ -25,7 +30,7 @@ def quick_search(
     band: tuple[float, float] = (0.45, 0.55),
 ) -> Found:
     """Boundary graphs for a widget that cannot do without some."""
-    found = boundary_graphs(clf, *pair, n, method=method, band=band, settings=BRIEF, progress=False)
+    found = boundary_graphs(clf, *pair, n, method=method, band=band, progress=False, **BRIEF[method])
     if len(found) < 2:
         raise ValueError(" ".join(found.notes))
     return found
@@ -49,7 +54,7 @@ def boundary(clf: Classifier, pair: tuple[ClassRef, ClassRef] | None = None) -> 
     """A few boundary graphs for any pair of classes."""
 
     def compute(pair: tuple[int, int], seed: int) -> Found:
-        return boundary_graphs(clf, *pair, SHOWN, seed=seed, method="edits", progress=False)
+        return boundary_graphs(clf, *pair, SHOWN, seed=seed, method="edits", progress=False, **BRIEF["edits"])
 
     return gallery_panel(clf, {"pair": pair_menu(clf, pair), "seed": slider("seed", 0, 0, 20)}, compute)
 
@@ -97,9 +102,9 @@ def prototypes(clf: Classifier, graphs: Any, cls: ClassRef = 0) -> Panel:
 
     controls = {
         "cls": menu("class", [(name, c) for c, name in enumerate(clf.class_names)], clf.class_index(cls)),
-        "clusters": slider("clusters", 2, 1, 5),
-        "k": slider("k", 3, 2, 6),
-        "cluster": slider("show cluster", 0, 0, 4),
+        "clusters": slider("clusters", 2, 1, 4),
+        "k": slider("k", 3, 2, 5),
+        "cluster": slider("show cluster", 0, 0, 3),
         "step": slider("step", 3, 1, 12),
     }
     return Panel(controls, compute, draw, 4, (2.6, 2.9), clf.space, margins=(0.5, 0.6))
