@@ -27,10 +27,10 @@ from gnnbx.reproduction.store import Cell, Rows
 
 
 def cells(checkpoints: Path | None, seed: int) -> Iterator[Cell]:
+    for job in JOBS:  # first, while this process is small, because a child inherits its peak memory
+        yield f"scaling/{job}", partial(scaling, checkpoints, job, seed)
     for pair in GNNBOUNDARY:
         yield "speed/{}/{}-{}".format(*pair), partial(speed, checkpoints, *pair, seed)
-    for job in JOBS:
-        yield f"scaling/{job}", partial(scaling, checkpoints, job, seed)
 
 
 def _classifier(checkpoints: Path | None, name: str) -> Classifier:
@@ -87,13 +87,12 @@ def speed(checkpoints: Path | None, name: str, c1: int, c2: int, seed: int) -> R
     return rows
 
 
-def _twenty_classes(seed: int) -> tuple[Classifier, dict[str, Any]]:
-    """Motif graphs, labelled by their motif and by their commonest colour; and what to analyse."""
+def _twenty_classes(seed: int) -> tuple[Classifier, list[Data]]:
+    """A model, and its Motif graphs, labelled by their motif and by their commonest colour."""
     graphs = list(load_dataset("motif", n=3_000, seed=seed))
     for graph in graphs:
         graph.y = 5 * graph.y + graph.x.sum(0).argmax()
-    options = {"graphs": graphs, "pairs": [(c, c + 1) for c in range(19)], "method": "edits"}
-    return train(graphs, epochs=8, seed=seed, progress=False), options
+    return train(graphs, epochs=60, seed=seed, progress=False), graphs
 
 
 JOBS: dict[str, dict[str, Any]] = {
@@ -112,8 +111,8 @@ def _job(checkpoints: Path | None, job: str, seed: int) -> dict[str, Any]:
         seconds, found = _timed(lambda: boundary_graphs(clf, 3, 4, seed=seed, progress=False, **options))  # type: ignore[arg-type]
         results = [found]
     else:
-        clf, options = (pretrained("motif"), {}) if "Motif" in job else _twenty_classes(seed)
-        seconds, report = _timed(lambda: analyze(clf, seed=seed, progress=False, **options))
+        clf, graphs = (pretrained("motif"), None) if "Motif" in job else _twenty_classes(seed)
+        seconds, report = _timed(lambda: analyze(clf, graphs, seed=seed, progress=False))
         results = list(report.boundaries.values())
     row = {"job": job, "seconds": seconds, "pairs": len(results), "graphs": sum(map(len, results))}
     if sys.platform != "win32":
