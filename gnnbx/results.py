@@ -89,6 +89,11 @@ class Found:
         return len(self.graphs)
 
     @property
+    def _fruitless(self) -> int:
+        """Runs that added no graph, which `max_failures` limits. Unlike `failures`, it counts repeats too."""
+        return self.runs - len(self)
+
+    @property
     def success_rate(self) -> float:
         """The share of runs that met the goal. With ``method="sampler"`` it is the acceptance rate."""
         return 1 - self.failures / self.runs if self.runs else float("nan")

@@ -84,7 +84,7 @@ def boundary_graphs(
     if method == "auto" and not clf.has_gradients:
         found.notes.append(f"Only discrete edits were used, because {clf._engine.no_gradients}.")
     if len(found) < n:
-        cut = f"It stopped early, at max_failures={most}. " if found.runs - len(found) >= most else ""
+        cut = f"It stopped early, at max_failures={most}. " if found._fruitless >= most else ""
         warn_if_short(found, cut + search.advice(method, bool(found.graphs)))
     return found
 

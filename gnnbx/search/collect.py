@@ -77,10 +77,11 @@ def collect(
         for stage in stages:
             made = gained = barren = 0
             while len(found) < n and barren < stage.give_up and made < stage.runs_a_graph * n + stage.give_up:
-                if (spare := max_failures - (found.runs - len(found))) <= 0:
+                if (spare := max_failures - found._fruitless) <= 0:
                     break
                 # A small first round finds the success rate, and later ones are sized to finish the job.
                 wanted = 1.1 * (n - len(found)) * made / gained if gained else min(n + 2 * made, 64 + made)
+                # At the failure rate so far, this many runs would use up the spare failures.
                 affordable = spare * (made + 1) / (made - gained + 1)
                 count = min(max(round(min(wanted, affordable)), stage.least_at_once), stage.most_at_once)
                 runs = stage.launch(count if gained else min(count, stage.give_up - barren))

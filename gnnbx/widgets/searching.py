@@ -15,10 +15,11 @@ from gnnbx.widgets.panel import Panel, blank, menu, pair_menu, slider
 
 SHOWN = 5
 # A control has to answer soon, even where there is no boundary.
+_SHORT_DESCENT = Descent(iterations=100, samples=4)
 BRIEF: dict[str, dict[str, Any]] = {
     "edits": {"max_failures": 96},
-    "gradient": {"max_failures": 8, "settings": Descent(iterations=100, samples=4)},
-    "sampler": {"max_failures": 8_000, "settings": Descent(iterations=100, samples=4)},
+    "gradient": {"max_failures": 8, "settings": _SHORT_DESCENT},
+    "sampler": {"max_failures": 8_000, "settings": _SHORT_DESCENT},
 }
 
 
